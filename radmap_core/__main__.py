@@ -1,0 +1,3 @@
+from radmap_core.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""From map to decision: validation, comparison, zones, hot spots, plans and the report."""

@@ -1,0 +1,1 @@
+"""Conversions to dose rate at 1 m and to deposition."""

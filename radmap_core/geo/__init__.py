@@ -1,0 +1,1 @@
+"""Grids, coordinate systems, GeoTIFFs, layers, water and terrain."""

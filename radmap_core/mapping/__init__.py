@@ -1,0 +1,1 @@
+"""Joins a survey, its site and a grid to a method."""

@@ -1,0 +1,22 @@
+"""Which method suits a survey."""
+
+from radmap_core import feedback
+from radmap_core.mapping.job import Job
+from radmap_core.methods.base import Fit
+
+AERIAL_METHOD = "gp"
+
+
+def best_fit(job: Job) -> tuple[str, Fit]:
+    """The name and fit of the best method for this survey. The reason is noted, and kept in the settings."""
+    survey = job.loaded.survey
+    if survey.reduced:
+        name, reason = "kriging", "the values are already reduced to the ground"
+    elif survey.on_ground:
+        name, reason = "kriging", "this is a ground survey"
+    else:
+        name, reason = AERIAL_METHOD, "this is an aerial survey, so the detector's footprint can be undone"
+    fit = job.fit(name)
+    feedback.note(f"Method: {name}, because {reason}.")
+    fit.settings["reason"] = reason
+    return name, fit

@@ -1,0 +1,1 @@
+"""The mapping methods, on arrays in metres. `base` gives their one shape."""

@@ -1,0 +1,1 @@
+"""Kernels, the footprint operator, nuclides and the simulator, on arrays in metres."""

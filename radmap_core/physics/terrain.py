@@ -1,0 +1,39 @@
+"""What lies under the detector."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from radmap_core.physics.lattice import Array, Lattice
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """Values for each cell of a lattice, without holes. None stands for flat, dry or bare."""
+
+    elevation: Array | None = None  # m
+    water: Array | None = None  # share of the cell, 0 to 1
+    canopy: Array | None = None  # m above the ground
+
+
+class Site(Protocol):
+    def terrain(self, lattice: Lattice) -> Terrain: ...
+
+
+class OpenGround:
+    """A flat, dry, bare site."""
+
+    def terrain(self, lattice: Lattice) -> Terrain:
+        return Terrain()
+
+
+@dataclass(frozen=True)
+class SiteInMemory:
+    """A site held as arrays, such as a simulated one."""
+
+    lattice: Lattice
+    whole: Terrain
+
+    def terrain(self, lattice: Lattice) -> Terrain:
+        layers = (self.whole.elevation, self.whole.water, self.whole.canopy)
+        x, y = lattice.centres()
+        return Terrain(*(None if layer is None else self.lattice.sample(layer, x, y) for layer in layers))

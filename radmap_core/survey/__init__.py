@@ -1,0 +1,1 @@
+"""Logs become a Survey: reading, quality flags and corrections."""
