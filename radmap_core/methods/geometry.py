@@ -30,3 +30,11 @@ def line_spacing(xy: Array) -> float:
     lower, upper = np.quantile(twice_area / np.linalg.norm(sides, axis=2).min(1), [0.5, 0.8])
     regular = upper < 1.7 * lower and upper < 0.5 * np.ptp(xy, axis=0).max()
     return max(step, float(upper if regular else min(upper, 10 * step)))
+
+
+def merge_positions(xy: Array, values: Array) -> tuple[Array, Array, Array]:
+    """Each distinct position (to a centimetre), its mean value and its count, whatever the rows' order."""
+    column, row = np.rint((xy - xy.min(0)) * 100).astype(np.int64).T
+    _, group, count = np.unique(column * (row.max() + 1) + row, return_inverse=True, return_counts=True)
+    x, y, mean = (np.bincount(group, each) / count for each in (*xy.T, values))
+    return np.column_stack([x, y]), mean, count

@@ -25,3 +25,11 @@ def idw(
     from radmap_core.mapping.job import open_job
 
     return open_job(survey, options).map("idw", power=power, neighbours=neighbours)
+
+
+@tool("Map", "Kriging", "kriging flight.csv -o kriging.tif")
+def kriging(survey: SurveyInput, **options: Unpack[MapOptions]) -> "Map":
+    """Interpolate the height-corrected readings by ordinary kriging."""
+    from radmap_core.mapping.job import open_job
+
+    return open_job(survey, options).map("kriging")

@@ -1,0 +1,1 @@
+"""Timings of RadMap and its peers. Run `python -m benchmarks --help`."""
