@@ -16,7 +16,7 @@ def best_fit(job: Job) -> tuple[str, Fit]:
         name, reason = "kriging", "this is a ground survey"
     else:
         name, reason = AERIAL_METHOD, "this is an aerial survey, so the detector's footprint can be undone"
-    fit = job.fit(name)
+    fit = job.fit(name, fit_lag=True)
     feedback.note(f"Method: {name}, because {reason}.")
     fit.settings["reason"] = reason
     return name, fit

@@ -16,6 +16,7 @@ from radmap_core.mapping.layout import given_grid, lay_grid
 from radmap_core.methods.base import Context, Fit, Method, Readings
 from radmap_core.methods.catalog import METHODS
 from radmap_core.methods.geometry import line_spacing
+from radmap_core.methods.lag import with_lag
 from radmap_core.physics.kernels import KERNELS
 from radmap_core.physics.lattice import Array
 from radmap_core.survey.load import Loaded, load_survey
@@ -39,8 +40,11 @@ class Job:
         merged = (None if a is None or b is None else np.concatenate([a, b]) for a, b in pairs)
         return replace(self, context=replace(self.context, track=_positions(Readings(*merged))))  # type: ignore[arg-type]
 
-    def method(self, name: str, **settings: Any) -> Method:
-        """The named method, once it is sure to suit this survey."""
+    def method(self, name: str, *, fit_lag: bool = False, **settings: Any) -> Method:
+        """The named method, once it is sure to suit this survey, with the detector's lag corrected.
+
+        A stated lag always applies. Otherwise it is fitted for an inversion, or with `fit_lag`.
+        """
         survey = self.loaded.survey
         if METHODS[name].inverts and survey.reduced:
             raise InputError(f"{survey.name} is already reduced to the ground, so {name} would undo the "
@@ -48,7 +52,9 @@ class Job:
         if METHODS[name].inverts and self.readings.height is None:
             raise OptionError(f"{survey.name} has no height above ground: give --height, or --dem for its "
                               "altitudes.")  # fmt: skip
-        return partial(METHODS[name].load(), **settings)
+        method = partial(METHODS[name].load(), **settings)
+        # The source model fits the lag together with its sources.
+        return method if name == "source-gp" else with_lag(method, fit_lag or METHODS[name].inverts)
 
     def fit(self, name: str, **settings: Any) -> Fit:
         return self.method(name, **settings)(self.readings, self.context)
