@@ -22,6 +22,8 @@ from radmap_core.result import Result
 from radmap_core.version import VERSION
 
 FORMAT_VERSION = 1
+_PACKING = {"compress": "deflate", "zlevel": 1, "predictor": 3, "interleave": "band", "bigtiff": "if_safer"}
+_PACKING |= {"tiled": True, "sparse_ok": True}  # empty tiles are left out, so a corridor costs by its area
 
 
 @dataclass(frozen=True)
@@ -75,18 +77,21 @@ class Map(Result):
         bands = self.bands
         profile = {"height": self.grid.shape[0], "width": self.grid.shape[1], "count": len(bands)}
         profile |= {"crs": self.crs, "transform": self.transform, "dtype": "float32", "nodata": np.nan}  # type: ignore[dict-item]
-        packing = {"compress": "deflate", "zlevel": 1, "predictor": 3, "tiled": True, "interleave": "band"}
         # GDAL can lose a write error when it closes a file, so Python does the writing.
         with rasterio.MemoryFile() as memory, written_whole(path) as draft:
-            with memory.open(driver="GTiff", num_threads="all_cpus", **profile, **packing) as tif:
+            with memory.open(driver="GTiff", num_threads="all_cpus", **profile, **_PACKING) as tif:
                 for number, band in enumerate(bands.values(), 1):
-                    tif.write(band.values.astype(np.float32, copy=False), number)
+                    for _, window in tif.block_windows(number):
+                        tile = band.values[window.toslices()].astype(np.float32, copy=False)
+                        if not np.isnan(tile).all():
+                            tif.write(tile, number, window=window)
                 tif.descriptions = tuple(bands)
                 tif.units = tuple(band.unit for band in bands.values())
                 tif.update_tags(**self._tags())
             draft.write_bytes(memory.getbuffer())
-        # Statistics that a GIS cached for an earlier map of this name would colour this one wrongly.
-        Path(f"{path}.aux.xml").unlink(missing_ok=True)
+        # Statistics and overviews that a GIS made for an earlier map of this name would show for this one.
+        for ending in (".aux.xml", ".ovr"):
+            Path(f"{path}{ending}").unlink(missing_ok=True)
 
     def _tags(self) -> dict[str, str]:
         model = {

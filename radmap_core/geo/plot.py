@@ -14,6 +14,8 @@ def plot_map(source: Map, axes: Any = None, colour_bar: bool = True, **style: An
     west, south, east, north = upright.grid.lattice.bounds
     image = axes.imshow(np.ma.masked_invalid(upright.estimate), extent=(west, east, south, north), **style)
     axes.ticklabel_format(style="plain", useOffset=False)
+    axes.set(xlabel="x (m)", ylabel="y (m)")
+    axes.locator_params(nbins=5)
     if colour_bar:
         label = source.quantity.replace("_", " ") + (f" ({source.unit})" if source.unit else "")
         axes.figure.colorbar(image, ax=axes, label=label, shrink=0.8)

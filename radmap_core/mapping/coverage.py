@@ -1,12 +1,11 @@
 """Which ground a survey has seen."""
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
 from radmap_core.methods.base import Readings
 from radmap_core.physics.lattice import Array, Lattice
 
-_BLOCK = 1024
+_BLOCK = 512
 
 
 def reach(readings: Readings, spacing: float) -> float:
@@ -26,14 +25,30 @@ def covered(readings: Readings, lattice: Lattice, distance: float) -> Array:
             readings, Lattice(lattice.west, lattice.north, lattice.cell * factor, *shape), distance
         )
         return coarse[np.ix_(*(np.arange(side) // factor for side in lattice.shape))]
-    margin = int(radius) + 1
-    seen = np.zeros(lattice.shape, bool)
-    for where, block in lattice.blocks(_BLOCK):
-        wide = block.padded(margin)
-        inside = wide.holds(readings.x, readings.y)
-        if inside.any():
-            empty = np.ones(wide.shape, bool)
-            row, column = wide.index(readings.x[inside], readings.y[inside])
-            empty[row.clip(0, wide.rows - 1), column.clip(0, wide.columns - 1)] = False
-            seen[where] = distance_transform_edt(empty)[margin:-margin, margin:-margin] <= radius
+    margin = int(radius)
+    wide = lattice.padded(margin)
+    row, column = wide.index(readings.x, readings.y)
+    inside = (row >= 0) & (row < wide.rows) & (column >= 0) & (column < wide.columns)
+    visited, seen = np.zeros(wide.shape, bool), np.zeros(lattice.shape, bool)
+    visited[row[inside], column[inside]] = True
+    for where, _ in lattice.blocks(_BLOCK):
+        around = visited[tuple(slice(part.start, part.stop + 2 * margin) for part in where)]
+        if around.any():
+            seen[where] = _within(around, radius)
     return seen
+
+
+def _within(marked: Array, radius: float) -> Array:
+    """The cells within `radius` of a marked one, less a margin of that width. A disc is a stack of strips."""
+    margin = int(radius)
+    rows, columns = (side - 2 * margin for side in marked.shape)
+    strips, result = marked[:, margin : margin + columns].copy(), np.zeros((rows, columns), bool)
+    width = 0
+    for up in range(margin, -1, -1):
+        while (width + 1) ** 2 + up**2 <= radius**2:
+            width += 1
+            for start in (margin - width, margin + width):
+                strips |= marked[:, start : start + columns]
+        for start in (margin - up, margin + up):
+            result |= strips[start : start + rows]
+    return result

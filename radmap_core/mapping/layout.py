@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from radmap_core.errors import OptionError
+from radmap_core.geo.extent import lattice_over
 from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import read_grid
 from radmap_core.mapping.coverage import reach
@@ -36,10 +37,7 @@ def lay_grid(loaded: Loaded, spacing: float, options: Mapping[str, Any]) -> Grid
     readings = loaded.readings
     cell = options.get("cell_size") or default_cell(readings, spacing)
     if options.get("extent") is not None:
-        from radmap_core.geo.extent import bounds_in
-
-        west, south, east, north = bounds_in(options["extent"], loaded.survey.crs, loaded.crs)
-        return Grid.of(Lattice.covering(west, south, east, north, cell), loaded.crs)
+        return Grid.of(lattice_over(options["extent"], cell, loaded.survey.crs, loaded.crs), loaded.crs)
     margin = reach(readings, spacing) / 2
     low, high = readings.xy.min(0) - margin, readings.xy.max(0) + margin
     return Grid.of(Lattice.covering(low[0], low[1], high[0], high[1], cell), loaded.crs)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from radmap_core.methods.base import Context, Estimate, Readings, height_gain
+from radmap_core.methods.base import Context, Estimate, Readings
 from radmap_core.methods.geometry import merge_positions
+from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.threads import in_threads
 from radmap_core.physics.lattice import Array, Lattice
 
@@ -19,12 +20,15 @@ class InverseDistance:
 
     def __init__(self, readings: Readings, context: Context, power: float, neighbours: int) -> None:
         self.readings, self.context, self.power = readings, context, power
-        self.xy, self.values, _ = merge_positions(
-            readings.xy, readings.value / height_gain(readings, context)
-        )
+        self.heights = HeightCorrection.of(readings, context)
+        self.xy, self.values, _ = merge_positions(readings.xy, readings.value / self.heights.gain(readings))
         self.neighbours = min(neighbours, len(self.xy))
         self.tree = cKDTree(self.xy, 32, balanced_tree=False, compact_nodes=False)
-        self.settings: dict[str, Any] = {"power": power, "neighbours": self.neighbours}
+        self.settings: dict[str, Any] = {
+            "power": power,
+            "neighbours": self.neighbours,
+            "height_exponent": self.heights.exponent,
+        }
 
     def _nearest(self, xy: Array, count: int) -> tuple[Array, Array]:
         distance, index = self.tree.query(xy, count)
@@ -86,8 +90,8 @@ class InverseDistance:
         from radmap_core.methods import kriging
 
         parts = in_threads(self._at, _chunks(points.xy, self.neighbours), "Interpolating")
-        value = np.concatenate(list(parts)) * height_gain(points, self.context)
-        # IDW has no model of its errors. Under kriging's, any guess is off by its distance from the mean, and σ.
+        value = np.concatenate(list(parts)) * self.heights.gain(points)
+        # IDW has no model of its errors. Under kriging's, a guess errs by σ and by its offset from the mean.
         kriged = kriging.fit(self.readings, self.context).predict(points)
         assert kriged.sigma is not None
         return Estimate(value, np.hypot(kriged.sigma, value - kriged.value))

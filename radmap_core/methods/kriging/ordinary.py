@@ -4,8 +4,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.spatial.distance import cdist
 
+from radmap_core.errors import OptionError
 from radmap_core.methods.kriging.patches import Patch, Patches
-from radmap_core.methods.kriging.variogram import JITTER, Variogram
+from radmap_core.methods.kriging.variogram import Variogram
 from radmap_core.methods.threads import in_threads
 from radmap_core.physics.lattice import Array
 
@@ -16,15 +17,23 @@ _PRIOR_READINGS = 8  # the weight of the survey-wide sill against a patch's own
 class OrdinaryKriging:
     """`values` are means of `count` readings each, at the distinct positions `xy`.
 
-    With `adapts`, each patch scales the variogram to the scatter of its own readings. That changes the
-    variances alone: they grow where the field is rough, as around hot spots.
+    With `adapts`, each patch scales the variogram to the scatter of its own readings, so variances grow
+    where the field is rough. And no estimate falls below the patch's lowest reading, as negative weights
+    would make it do around a hot spot.
     """
 
     def __init__(
-        self, xy: Array, values: Array, count: Array, variogram: Variogram, neighbours: int, adapts: bool
+        self,
+        xy: Array,
+        values: Array,
+        count: Array,
+        variogram: Variogram,
+        neighbours: int,
+        adapts: bool,
+        line: Array | None = None,
     ) -> None:
         self.xy, self.values, self.variogram, self.adapts = xy, values, variogram, adapts
-        self.noise = variogram.nugget / variogram.sill / count + JITTER
+        self.count, self.line = count, line
         self.patches = Patches(xy, neighbours)
 
     def at(self, targets: Array) -> Array:
@@ -47,9 +56,13 @@ class OrdinaryKriging:
 
     def _solve(self, rows: Array, targets: Array) -> Array:
         xy, variogram = self.xy[rows], self.variogram
-        matrix = variogram.correlation(cdist(xy, xy))
-        matrix.flat[:: len(rows) + 1] += self.noise[rows]
-        whiten = dtrtri(dpotrf(matrix.T, lower=1, overwrite_a=1)[0], lower=1, overwrite_c=1)[0]
+        matrix = variogram.matrix(
+            cdist(xy, xy), self.count[rows], None if self.line is None else self.line[rows]
+        )
+        factor, failed = dpotrf(matrix.T, lower=1, overwrite_a=1)
+        if failed:
+            raise OptionError("The variogram is too smooth for readings this close: give a larger --nugget.")
+        whiten = dtrtri(factor, lower=1, overwrite_c=1)[0]
         ones, white = whiten.sum(1), whiten @ self.values[rows]
         total = ones @ ones
         mean = ones @ white / total
@@ -65,4 +78,6 @@ class OrdinaryKriging:
             seen = variogram.correlation(cdist(targets[part], xy)) @ whiten.T
             result[part, 0] = mean + seen @ residual
             result[part, 1] = sill * np.maximum(1 - np.vecdot(seen, seen) + (1 - seen @ ones) ** 2 / total, 0)
+        if self.adapts:
+            np.maximum(result[:, 0], self.values[rows].min(), out=result[:, 0])
         return result

@@ -11,21 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from radmap_core.methods.geometry import ring_probes
 from radmap_core.physics.lattice import Array
 
 _FADE = 0.2  # a patch fades out from 1 − _FADE to 1 + _FADE of its half-width
 _NEAR = 1.5  # half-widths within which every reading is taken
-
-
-def ring_probes(radii: list[float], counts: list[int]) -> Array:
-    """Points on rings about the origin, each ring turned against the last."""
-    rings = [
-        radius * np.exp(2j * np.pi * (np.arange(count) / count + 0.382 * ring + 0.02))
-        for ring, (radius, count) in enumerate(zip(radii, counts, strict=True))
-    ]
-    return np.concatenate(rings).view(float).reshape(-1, 2)
-
-
 _PROBES = ring_probes([1.2, 2.0, 2.6, 4, 8, 20], [8, 14, 10, 8, 6, 4])
 
 
