@@ -1,6 +1,7 @@
 """A map, and its GeoTIFF."""
 
 import json
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -11,7 +12,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 from pyproj import CRS
-from rasterio.errors import RasterioError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from radmap_core.errors import InputError
 from radmap_core.files import FilePath, written_whole
@@ -77,8 +78,9 @@ class Map(Result):
         bands = self.bands
         profile = {"height": self.grid.shape[0], "width": self.grid.shape[1], "count": len(bands)}
         profile |= {"crs": self.crs, "transform": self.transform, "dtype": "float32", "nodata": np.nan}  # type: ignore[dict-item]
-        # GDAL can lose a write error when it closes a file, so Python does the writing.
-        with rasterio.MemoryFile() as memory, written_whole(path) as draft:
+        # A local map with 1 m cells and its corner at (0, 0) is saved rightly, though rasterio doubts it.
+        quiet = warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning)
+        with quiet, rasterio.MemoryFile() as memory, written_whole(path) as draft:
             with memory.open(driver="GTiff", num_threads="all_cpus", **profile, **_PACKING) as tif:
                 for number, band in enumerate(bands.values(), 1):
                     for _, window in tif.block_windows(number):
@@ -88,6 +90,7 @@ class Map(Result):
                 tif.descriptions = tuple(bands)
                 tif.units = tuple(band.unit for band in bands.values())
                 tif.update_tags(**self._tags())
+            # GDAL can lose a write error when it closes a file, so Python does the writing.
             draft.write_bytes(memory.getbuffer())
         # Statistics and overviews that a GIS made for an earlier map of this name would show for this one.
         for ending in (".aux.xml", ".ovr"):

@@ -36,7 +36,8 @@ class HeightCorrection:
         around = tree.query(xy[own, None] + context.spacing * ring_probes([1], [8]))[1]
         higher, stronger = (each[own] - each[around].mean(1) for each in (gain, rate))
         spread = higher.std()
-        if spread < 0.01:
+        # Blocks flown at different heights are no neighbours, so the regression says nothing about them.
+        if spread < 0.01 or np.ptp(np.quantile(gain, [0.02, 0.98])) > 12 * spread:
             return cls(context)
         exponent = higher @ stronger / (higher @ higher)
         # Readings within a spacing of each other share their errors, so they count as one.

@@ -11,7 +11,7 @@ from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.threads import in_threads
 from radmap_core.physics.lattice import Array, Lattice
 
-_PAIRS = 400_000  # of cells and readings at a time
+_PAIRS = 250_000  # of cells and readings at a time
 _TOUCHING = 1e-12  # m²: a point this near a reading takes its value
 
 

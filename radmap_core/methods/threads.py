@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 from radmap_core import feedback
 
 T = TypeVar("T")
@@ -19,6 +21,8 @@ def in_threads(work: Callable[[T], R], chunks: Sequence[T], label: str) -> Itera
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, _MOST_THREADS)
+    # Once glibc has freed a block this large, it reuses smaller ones and no longer asks the system each time.
+    np.empty(30_000_000, np.uint8)
     waiting: deque[Future[R]] = deque()
     # BLAS's own threads only slow small matrices down.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:

@@ -38,7 +38,8 @@ class Kriging:
         scaled = self.scale.forward(corrected)
         xy, values, count = merge_positions(readings.xy, scaled, group)
         line = None
-        if readings.line is not None and not given:
+        on_ground = readings.height is not None and np.median(readings.height) <= 3
+        if readings.line is not None and not (given or on_ground):
             line = np.full(len(xy), -np.inf)
             np.fmax.at(line, group, readings.line.astype(float))
         self.counting = 0.0  # the part of the nugget that is known to be no feature of the ground

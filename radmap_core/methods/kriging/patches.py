@@ -64,6 +64,7 @@ class Patches:
 
     def weight(self, patch: Patch, targets: Array) -> Array:
         """The say that a patch has at each of its own targets, up to a factor."""
-        inward = 1 + _FADE - np.abs(targets.clip(self.low, self.high) - patch.centre) / patch.half
-        ramp = inward.clip(1e-9, 2 * _FADE)
-        return ramp[:, 0] * ramp[:, 1]
+        places = np.minimum(np.maximum(targets.T.copy(), self.low[:, None]), self.high[:, None])
+        inward = 1 + _FADE - np.abs(places - patch.centre[:, None]) / patch.half[:, None]
+        ramp = np.minimum(np.abs(inward) + 1e-9, 2 * _FADE)
+        return ramp[0] * ramp[1]
