@@ -1,0 +1,64 @@
+"""What QGIS loads: the provider, and in the desktop also a menu and the provider's setting."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import QgsApplication
+
+from .catalog import icon, tr
+from .client import SETTING
+from .provider import RadMapProvider
+
+_MENU = "&RadMap"
+_IN_MENU = ("radmap:setup", "radmap:demo", "radmap:reconstruct", "radmap:report", "radmap:checksetup")
+
+
+class RadMapPlugin:
+    def __init__(self, iface: Any) -> None:
+        self.iface = iface
+        self.provider: RadMapProvider | None = None
+        self.actions: list[Any] = []
+
+    def initProcessing(self) -> None:
+        if self.provider is None:
+            self.provider = RadMapProvider()
+            QgsApplication.processingRegistry().addProvider(self.provider)
+
+    def initGui(self) -> None:
+        from processing.core.ProcessingConfig import ProcessingConfig, Setting
+
+        self.initProcessing()
+        ProcessingConfig.settingIcons["RadMap"] = icon()
+        description = tr("Python interpreter (empty: the plugin's own)")
+        setting = Setting("RadMap", SETTING, description, "", valuetype=Setting.FILE)
+        setting.read()
+        ProcessingConfig.addSetting(setting)
+        for algorithm in filter(None, map(QgsApplication.processingRegistry().algorithmById, _IN_MENU)):
+            self._add_to_menu(algorithm)
+
+    def _add_to_menu(self, algorithm: Any) -> None:
+        from qgis.PyQt.QtWidgets import QAction
+
+        name = algorithm.id()
+        action = QAction(algorithm.icon(), algorithm.displayName() + "…", self.iface.mainWindow())
+        action.triggered.connect(lambda: self._open(name))
+        self.iface.addPluginToMenu(_MENU, action)
+        self.actions.append(action)
+
+    def _open(self, algorithm: str) -> None:
+        from qgis import processing
+
+        processing.execAlgorithmDialog(algorithm)
+
+    def unload(self) -> None:
+        if self.actions:
+            from processing.core.ProcessingConfig import ProcessingConfig
+
+            ProcessingConfig.removeSetting(SETTING)
+        while self.actions:
+            action = self.actions.pop()
+            self.iface.removePluginMenu(_MENU, action)
+            action.deleteLater()
+        QgsApplication.processingRegistry().removeProvider("radmap")
+        self.provider = None

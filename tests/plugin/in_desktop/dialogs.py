@@ -1,0 +1,128 @@
+"""A new user's first hour."""
+
+import os
+import sys
+from pathlib import Path
+
+from qgis import core, processing
+from qgis.PyQt.QtWidgets import QMenu
+from qgis.utils import iface
+
+from scripts import desktop
+
+REGISTRY = core.QgsApplication.processingRegistry()
+
+
+def legend(layer):
+    return [label for label, _ in layer.renderer().legendSymbologyItems()]
+
+
+def check_the_zip_installs_with_no_dependency(flight, folder):
+    desktop.install_zip(os.environ["RADMAP_ZIP"])
+    algorithms = REGISTRY.providerById("radmap").algorithms()
+    assert sorted({algorithm.group() for algorithm in algorithms})[:3] == [
+        "0. Set-up",
+        "1. Prepare",
+        "2. Map",
+    ]
+    assert not {"radmap_core", "torch", "rasterio", "geopandas"} & sys.modules.keys()
+    (menu,) = [menu for menu in iface.pluginMenu().findChildren(QMenu) if menu.title() == "&RadMap"]
+    assert menu.actions()[0].text() == "Set up RadMap…"
+
+
+def check_every_dialog_opens(flight, folder):
+    for algorithm in REGISTRY.providerById("radmap").algorithms():
+        dialog = desktop.open_dialog(algorithm.id())
+        assert dialog.isVisible() and algorithm.shortHelpString(), algorithm.id()
+        assert not algorithm.icon().pixmap(16).isNull(), algorithm.id()
+        dialog.close()
+
+
+def check_set_up_takes_an_existing_python(flight, folder):
+    from processing.core.ProcessingConfig import ProcessingConfig
+
+    python = os.environ["RADMAP_TEST_PYTHON"]
+    dialog = desktop.open_dialog("radmap:setup", {"PYTHON": python})
+    desktop.run_dialog(dialog)
+    assert "RadMap is ready" in desktop.log_of(dialog), desktop.log_of(dialog)
+    assert ProcessingConfig.getSetting("RADMAP_PYTHON") == python
+    dialog.close()
+
+
+def check_the_main_job_arrives_styled(flight, folder):
+    dialog = desktop.open_dialog("radmap:reconstruct", {"INPUT": str(flight)})
+    arrived = desktop.run_dialog(dialog)
+    names = [layer.name() for layer in arrived]
+    assert names == ["Ground contamination (cps)", "Uncertainty σ (cps)"], (names, desktop.log_of(dialog))
+    assert [layer.renderer().band() for layer in arrived] == [1, 2]
+    ground = arrived[0]
+    assert len(legend(ground)) >= 4 and all(label.endswith(" cps") for label in legend(ground))
+    assert ground.crs().authid() == "EPSG:32654"
+    assert ground.renderer().classificationMax() >= dialog.results()["maximum"]
+    assert legend(core.QgsRasterLayer(ground.source())) == legend(ground)  # opened later, by hand
+    dialog.close()
+
+
+def check_a_column_can_be_typed_for_a_log_that_qgis_cannot_open(flight, folder):
+    log = folder / "flight.log"
+    log.write_text(flight.read_text().replace("cps", "channel_7"))
+    dialog = desktop.open_dialog("radmap:idw", {"INPUT": str(flight)})
+    panel = dialog.mainWidget()
+    box = panel.wrappers["VALUE"].widget
+    assert box.findText("cps") > 0
+    panel.setParameters({"INPUT": str(log)})
+    box.setEditText("channel_7")
+    assert desktop.run_dialog(dialog), desktop.log_of(dialog)
+    dialog.close()
+
+
+def workers():
+    children = (path.read_text().split() for path in Path("/proc/self/task").glob("*/children"))
+    return [
+        pid for pids in children for pid in pids if b"radmap" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    ]
+
+
+def check_cancel_ends_the_worker_and_leaves_nothing(flight, folder):
+    values = {"INPUT": str(flight), "CELL_SIZE": 0.2, "OUTPUT": str(folder / "map.tif")}
+    dialog = desktop.open_dialog("radmap:kriging", values)
+    dialog.runButton().click()
+    desktop.wait_until(lambda: "Reference height" in desktop.log_of(dialog) or desktop.finished(dialog))
+    (worker,) = workers()  # and the window is alive, or this line would not run until the end
+    scratch = Path(Path(f"/proc/{worker}/cmdline").read_text().split("\0")[-2]).parent
+    (folder / f".radmap-{worker}-draft").mkdir()
+    dialog.cancelButton().click()
+    desktop.wait_until(lambda: desktop.finished(dialog))
+    assert not workers() and not scratch.exists() and not list(folder.iterdir())
+    dialog.close()
+
+
+def check_batch_mode(flight, folder):
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    dialog = BatchAlgorithmDialog(REGISTRY.createAlgorithmById("radmap:idw"), iface.mainWindow())
+    dialog.show()
+    panel = dialog.mainWidget()
+    panel.addRow()
+    for row, power in enumerate((1, 3)):
+        values = {"INPUT": str(flight), "POWER": power, "OUTPUT": str(folder / f"{power}.tif")}
+        for key, value in values.items():
+            column = panel.parameter_to_column[key]
+            cell = panel.tblParameters.cellWidget(row + 1, column)
+            if key == "OUTPUT":
+                cell.setValue(value)
+            else:
+                panel.wrappers[row][column].setParameterValue(value, core.QgsProcessingContext())
+    dialog.runAlgorithm()
+    desktop.wait_until(lambda: "Batch execution completed" in desktop.log_of(dialog))
+    assert sorted(path.name for path in folder.iterdir()) == ["1.qml", "1.tif", "3.qml", "3.tif"]
+    dialog.close()
+
+
+def check_a_failure_raises_in_a_script(flight, folder):
+    try:
+        processing.run("radmap:idw", {"INPUT": str(flight), "CELL_SIZE": 0, "OUTPUT": "TEMPORARY_OUTPUT"})
+    except core.QgsProcessingException as error:
+        assert "“Cell size” (CELL_SIZE) is 0" in str(error), error
+    else:
+        raise AssertionError("A cell size of 0 was accepted.")

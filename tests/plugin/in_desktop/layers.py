@@ -1,0 +1,75 @@
+"""Any QGIS layer gives the map of what it shows."""
+
+import numpy as np
+from osgeo import gdal
+from qgis import core, processing
+
+PROJECT = core.QgsProject.instance()
+
+
+def idw(source, **more):
+    return processing.run("radmap:idw", {"INPUT": source, "OUTPUT": "TEMPORARY_OUTPUT"} | more)
+
+
+def same(first, second):
+    a, b = (gdal.Open(result["OUTPUT"]) for result in (first, second))
+    np.testing.assert_allclose(a.GetGeoTransform(), b.GetGeoTransform())
+    np.testing.assert_allclose(a.ReadAsArray(), b.ReadAsArray(), rtol=1e-5)
+
+
+def text_layer(flight):
+    source = f"{flight.as_uri()}?xField=longitude&yField=latitude&crs=EPSG:4326"
+    return PROJECT.addMapLayer(core.QgsVectorLayer(source, "Flight 1: north/south", "delimitedtext"))
+
+
+def save(layer, path, name):
+    options = core.QgsVectorFileWriter.SaveVectorOptions()
+    options.layerName = name
+    if path.exists():
+        options.actionOnExistingFile = core.QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+    core.QgsVectorFileWriter.writeAsVectorFormatV3(layer, str(path), PROJECT.transformContext(), options)
+    return f"{path}|layername={name}"
+
+
+def check_text_memory_filtered_and_selected_layers(flight, folder):
+    text = text_layer(flight)
+    same(idw(str(flight)), idw(text.id()))
+
+    rows = flight.read_text().splitlines()
+    (folder / "south.csv").write_text("\n".join(rows[:61]))
+    south = idw(str(folder / "south.csv"))
+    assert south["readings"] == 60
+    memory = PROJECT.addMapLayer(text.materialize(core.QgsFeatureRequest()))
+    memory.selectByExpression("line < 3")
+    same(south, idw(core.QgsProcessingFeatureSourceDefinition(memory.id(), True)))
+
+    filtered = PROJECT.addMapLayer(core.QgsVectorLayer(save(text, folder / "one.gpkg", "all"), "filtered"))
+    filtered.setSubsetString("line < 3")
+    same(south, idw(filtered))
+
+    save(text, folder / "two.gpkg", "all")
+    part = text.materialize(core.QgsFeatureRequest().setFilterExpression("line < 3"))
+    same(south, idw(save(part, folder / "two.gpkg", "south")))
+
+
+def check_a_crs_set_in_qgis_is_used(flight, folder):
+    utm = {"INPUT": text_layer(flight), "TARGET_CRS": "EPSG:32654", "OUTPUT": str(folder / "utm.gpkg")}
+    points = core.QgsVectorLayer(processing.run("native:reprojectlayer", utm)["OUTPUT"], "points")
+    points.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32653"))
+    grid = core.QgsRasterLayer(idw(points)["OUTPUT"], "grid")
+    assert grid.crs().authid() == "EPSG:32653"
+
+    grid.setCrs(core.QgsCoordinateReferenceSystem("EPSG:32654"))
+    moved_back = core.QgsRasterLayer(idw(str(flight), LIKE=grid)["OUTPUT"])
+    assert (moved_back.crs(), moved_back.extent()) == (grid.crs(), grid.extent())
+
+
+def check_a_source_layer_is_never_overwritten(flight, folder):
+    path = folder / "points.gpkg"
+    layer = core.QgsVectorLayer(save(text_layer(flight), path, "points"), "points")
+    layer.setSubsetString("line < 3")
+    try:
+        processing.run("radmap:prepare", {"INPUT": layer, "OUTPUT": str(path)})
+    except core.QgsProcessingException as error:
+        assert "is also an input" in str(error), error
+    assert core.QgsVectorLayer(str(path)).featureCount() == 120
