@@ -129,6 +129,17 @@ def test_level_errors_of_lines_leave_no_stripes():
     assert stripes(readings) < stripes(replace(readings, line=None)) / 2
 
 
+def test_sigma_holds_on_unseen_lines_whose_errors_drift():
+    xy, line = lawn(40, 100, 10, 1000)
+    rng = np.random.default_rng(0)
+    values = (
+        smooth(*xy.T) + 150 * np.sin(xy[:, 1] / 120 + rng.uniform(0, 7, 40)[line]) + rng.normal(0, 2, len(xy))
+    )
+    seen = line % 5 != 2
+    guess = predicted(readings_at(xy[seen], values[seen], line=line[seen]), xy[~seen])
+    assert np.mean(np.abs(guess.value - values[~seen]) < 2 * guess.sigma) > 0.9
+
+
 def test_a_truly_hot_line_is_not_levelled_away():
     xy, line = lawn(16, 50, 10, 800)
     values = smooth(*xy.T) * np.where(line == 7, 3, 1) + np.random.default_rng(0).normal(0, 30, len(xy))

@@ -54,7 +54,10 @@ class Kriging:
             repeats = np.sum((scaled - values[group]) ** 2) / max(len(scaled) - len(xy), len(xy))
             variogram = replace(variogram, nugget=max(variogram.nugget, float(repeats)))
         neighbours = neighbours or (len(xy) if len(xy) <= FEW_READINGS else 64)
-        self.kriging = OrdinaryKriging(xy, values, count, variogram, neighbours, not given, line)
+        self.kriging = OrdinaryKriging(
+            xy, values, count, variogram, neighbours, not given, line, context.spacing
+        )
+        self.shortfall = self.kriging.shortfall()
         # A quantity that is negative on the whole is no rate, and has no floor.
         self.floor = 0.0 if corrected.mean() >= 0 else -np.inf
         self.typical = 0.0 if given else float(np.sqrt(np.mean(corrected**2)))
@@ -63,6 +66,7 @@ class Kriging:
             "scale": self.scale.name,
             "shift": self.scale.shift,
             "neighbours": neighbours,
+            "variance_factor": self.shortfall,
             "height_exponent": self.heights.exponent,
         }
 
@@ -74,7 +78,7 @@ class Kriging:
             mean, variance, nugget = self.kriging.at(
                 np.column_stack([each[cells] for each in block.centres()])
             )
-            doubt = variance + np.maximum(nugget - self.counting, 0)
+            doubt = self.shortfall * variance + np.maximum(nugget - self.counting, 0)
             level, spread = self.scale.back(mean, variance + nugget, doubt)
             value[where][cells], sigma[where][cells] = np.maximum(level, self.floor), spread
         return Estimate(value, sigma, ErrorSpectrum.smooth(max(self._error_length(), lattice.cell / 2)))
@@ -94,7 +98,7 @@ class Kriging:
     def predict(self, points: Readings) -> Estimate:
         mean, variance, nugget = self.kriging.at(points.xy)
         noise = np.maximum(nugget, self.counting) + self.kriging.variogram.line_sill
-        value, sigma = self.scale.back(mean, variance + nugget, variance + noise)
+        value, sigma = self.scale.back(mean, variance + nugget, self.shortfall * variance + noise)
         # A variogram fitted here says nothing of distant ground, which may differ by its whole level.
         near = max(self.context.spacing, self.context.reference_height or 1.0)
         remote = np.clip((self.kriging.patches.tree.query(points.xy)[0] / near - 2) / 20, 0, 1)

@@ -5,6 +5,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.spatial.distance import cdist
 
 from radmap_core.errors import OptionError
+from radmap_core.methods.geometry import line_spacing
 from radmap_core.methods.kriging.patches import Patch, Patches
 from radmap_core.methods.kriging.variogram import Variogram
 from radmap_core.methods.threads import in_threads
@@ -12,13 +13,13 @@ from radmap_core.physics.lattice import Array
 
 _PAIRS = 60_000  # of targets and readings at a time, which fit a core's cache
 _LEVEL_SIGMAS = 2.5  # a line that stands out by more shows the ground, and is not levelled away
-_PRIOR_READINGS = 8  # the weight of the survey-wide sill against a patch's own
+_PRIOR_READINGS = 1  # the weight of the survey-wide sill against the readings nearby
 
 
 class OrdinaryKriging:
     """`values` are means of `count` readings each, at the distinct positions `xy`.
 
-    With `adapts`, each patch scales the variogram to the scatter of its own readings, so variances grow
+    With `adapts`, the variogram is scaled to the errors of the readings near each target, so variances grow
     where the field is rough. And no estimate falls below the patch's lowest reading, as negative weights
     would make it do around a hot spot.
     """
@@ -32,10 +33,12 @@ class OrdinaryKriging:
         neighbours: int,
         adapts: bool,
         line: Array | None = None,
+        spacing: float | None = None,
     ) -> None:
         self.xy, self.values, self.variogram, self.adapts = xy, values, variogram, adapts
         self.count, self.line = count, line
         self.patches = Patches(xy, neighbours)
+        self.spacing = max(line_spacing(xy) if spacing is None else spacing, 0.01)
 
     def at(self, targets: Array) -> Array:
         """Three rows: the estimate, its variance without the nugget, and the nugget."""
@@ -55,6 +58,24 @@ class OrdinaryKriging:
                 np.add.at(total, where, part)
         return sums[:3] / sums[3]
 
+    def shortfall(self) -> float:
+        """The factor, 1 or more, that the variances need for 2σ to hold 95% of the readings on unseen lines.
+
+        Errors that drift along a line hide from a reading's neighbours, and show only from the next line.
+        """
+        if self.line is None:
+            return 1.0
+        rank = np.unique(self.line, return_inverse=True)[1]
+        kept = rank % 4 != 1
+        if rank.max() < 3 or min(kept.sum(), (~kept).sum()) < 40:
+            return 1.0
+        known = self.xy[kept], self.values[kept], self.count[kept]
+        rest = OrdinaryKriging(*known, self.variogram, 32, self.adapts, self.line[kept], self.spacing)
+        unseen = np.flatnonzero(~kept)[:: max((~kept).sum() // 150, 1)]
+        mean, variance, nugget = rest.at(self.xy[unseen])
+        excess = (mean - self.values[unseen]) ** 2 / 4 - nugget - self.variogram.line_sill
+        return float(np.clip(np.quantile(excess / np.maximum(variance, 1e-300), 0.95), 1, 25))
+
     def _solve(self, rows: Array, targets: Array, lines: Array | None) -> Array:
         """The three rows of `at` from one neighbourhood, and a fourth of ones."""
         xy, variogram = self.xy[rows], self.variogram
@@ -68,21 +89,27 @@ class OrdinaryKriging:
         total = ones @ ones
         mean = ones @ white / total
         residual = white - mean * ones
-        sill = variogram.sill
+        pull = residual @ whiten
         if line is not None:
-            levels = (line[:, None] == line) @ (residual @ whiten) * (variogram.line_sill / sill)
+            levels = (line[:, None] == line) @ pull * (variogram.line_sill / variogram.sill)
             if np.abs(levels).max() > _LEVEL_SIGMAS * np.sqrt(variogram.line_sill):
                 return self._solve(rows, targets, None)
-        if self.adapts:
-            sill = (residual @ residual + _PRIOR_READINGS * sill) / (len(rows) - 1 + _PRIOR_READINGS)
+        # The sill that each reading's own leave-one-out error suggests, and a column to sum their weights.
+        suggested = np.ones((len(rows), 2))
+        suggested[:, 0] = pull**2 / np.einsum("ij,ij->j", whiten, whiten)
         result = np.ones((4, len(targets)))
-        result[2] = sill * variogram.nugget / variogram.sill
         step = max(_PAIRS // len(rows), 64)
         for start in range(0, len(targets), step):
             part = slice(start, start + step)
-            seen = variogram.correlation(cdist(targets[part], xy)) @ whiten.T
+            distance = cdist(targets[part], xy)
+            seen = variogram.correlation(distance) @ whiten.T
+            sill = variogram.sill
+            if self.adapts and len(rows) > 3:
+                local, weight = (np.exp(distance * (-2 / self.spacing)) @ suggested).T
+                sill = (local + _PRIOR_READINGS * sill) / (weight + _PRIOR_READINGS)
             result[0, part] = mean + seen @ residual
             result[1, part] = sill * np.maximum(1 - np.vecdot(seen, seen) + (1 - seen @ ones) ** 2 / total, 0)
+            result[2, part] = sill * (variogram.nugget / variogram.sill)
         if self.adapts:
             np.maximum(result[0], self.values[rows].min(), out=result[0])
         return result
