@@ -1,0 +1,198 @@
+"""Height above the ground: the altitude's datum, take-off and landing, and heights that cannot be."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from radmap_core import feedback, units
+from radmap_core.errors import InputError, OptionError
+from radmap_core.geo.crs import project
+from radmap_core.geo.site import MOST_IMPOSSIBLE, SurveySite
+from radmap_core.physics.lattice import Array
+from radmap_core.survey.interpret import HIGHEST
+from radmap_core.survey.survey import Flag, Survey
+from radmap_core.survey.track import at_walking_pace, flights, speeds
+
+CARRIED = 2.0  # m: a detector no higher than this is walked, driven or on a robot
+_LOWEST = 0.1  # m
+_PAD = 3.0  # m within which a parked aircraft's fixes stay, sideways and in height
+
+
+def check_on_dem(survey: Survey, ground: Array, site: SurveySite) -> None:
+    """Stop when too many readings are off the DEM, and say so if swapping the axes would put them on it."""
+    off = np.isnan(ground) & survey.usable
+    if site.dem is None or off.sum() <= MOST_IMPOSSIBLE * survey.usable.sum():
+        return
+    mend = "give a DEM that covers the survey, and check --crs"
+    x, y = (survey.table[axis].to_numpy()[off][:500] for axis in "yx")
+    if np.isfinite(site.elevation_at(*project(x, y, survey.crs, site.crs))).mean() > 0.5:
+        pair = "latitude and longitude" if survey.crs and survey.crs.is_geographic else "x and y"
+        mend = f"{pair} look swapped, so exchange the two columns' names"
+    share = off.sum() / survey.usable.sum()
+    raise InputError(f"{share:.0%} of the readings in {survey.name} are off the DEM {site.dem.name}: {mend}.")
+
+
+def _take_off_elevation(survey: Survey, site: SurveySite, point: Any) -> float:
+    try:
+        text = point if isinstance(point, str) else ",".join(map(str, point))
+        x, y = (np.array([float(part)]) for part in re.split(r"[,;\s]+", text.strip()))
+    except (TypeError, ValueError):
+        raise OptionError(f"--takeoff {point} is not two numbers: give longitude,latitude or x,y.") from None
+    elevation = float(site.elevation_at(*project(x, y, survey.crs, site.crs))[0])
+    if np.isnan(elevation):
+        raise OptionError(
+            f"--takeoff {text} is off the DEM: give longitude,latitude, or x,y as in the survey."
+        )
+    return elevation
+
+
+def _parked_level(x: Array, y: Array, time: Array, above: Array) -> float | None:
+    """`above`, the altitude less the DEM, while a flight waits on the ground; None unless it starts so.
+
+    It must stand still, then climb and fly off, and never go below where it stood.
+    """
+    first = np.nanmedian(above[:5]) if np.isfinite(above[:5]).any() else np.nan
+    away = np.hypot(x - np.median(x[:5]), y - np.median(y[:5]))
+    waited = int(np.argmax((away > _PAD) | (np.abs(above - first) > _PAD / 2)))
+    if (
+        waited < 3
+        or time[waited] - time[0] < 3
+        or not np.any(flying := (away > 5 * _PAD) & np.isfinite(above))
+    ):
+        return None
+    level = float(np.nanmedian(above[:waited]))
+    return level if np.quantile(above[flying], 0.1) > level + 2 * _PAD else None
+
+
+def _offsets(survey: Survey, x: Array, y: Array, ground: Array) -> Array | None:
+    """What puts each flight's altitudes on the DEM's datum, where flights start on the ground."""
+    above, time = survey.table["altitude"].to_numpy() - ground, survey.column("time")
+    offset, found = np.full(len(x), np.nan), []
+    for rows in flights(survey):
+        level = _parked_level(x[rows], y[rows], time[rows], above[rows])  # type: ignore[index]
+        if level is not None:
+            found.append(-level if abs(level) > CARRIED else 0.0)  # less is within a DEM's own error
+        offset[rows] = found[-1] if found else np.nan
+    if not found:
+        return None
+    if any(found):
+        sizes = " to ".join(dict.fromkeys(f"{size:+.1f}" for size in (min(found), max(found))))
+        feedback.warn(
+            f"{survey.name} starts on the ground, which puts its altitudes on the DEM's datum with an offset "
+            f"of {sizes} m. If it starts in a hover, give --altitude-offset 0."
+        )
+    survey.corrections["altitude_offset"] = round(float(np.median(found)), 2)
+    return np.nan_to_num(offset, nan=found[0])
+
+
+def _from_altitude(survey: Survey, x: Array, y: Array, ground: Array, site: SurveySite, options: Mapping[str, Any]) -> Array:  # fmt: skip
+    offset = options.get("altitude_offset")
+    if options.get("takeoff") is not None:
+        if offset is not None:
+            raise OptionError("--takeoff already sets the altitude's offset: drop --altitude-offset.")
+        offset = _take_off_elevation(survey, site, options["takeoff"])
+    if offset is not None:
+        survey.corrections["altitude_offset"] = offset
+    elif (offset := _offsets(survey, x, y, ground)) is None and survey.datum:
+        mend = (
+            "--takeoff"
+            if survey.datum == "take-off"
+            else "--altitude-offset (minus the geoid's height there)"
+        )
+        raise OptionError(
+            f"The altitudes in {survey.name} count from the {survey.datum}, and a DEM's from sea level: give {mend}."
+        )
+    return survey.table["altitude"].to_numpy() + (0 if offset is None else offset) - ground
+
+
+def _flag_take_off(survey: Survey, x: Array, y: Array) -> None:
+    """Rows on the pad, and the climb from it or the descent to it, below half the survey's height."""
+    height = survey.table["height"].to_numpy()
+    aloft = height[survey.usable & (height > CARRIED)]
+    if len(aloft) < 0.1 * survey.usable.sum():
+        return
+    usual = np.median(aloft[:: len(aloft) // 20_000 + 1])
+    pad = min(_PAD, usual / 4)
+    for rows in flights(survey) if np.any(np.abs(height) < pad) else ():
+        parked = speeds(x[rows], y[rows], survey.table["time"].to_numpy()[rows]) < 1
+        parked[[0, -1]] = True
+        parked &= np.abs(height[rows]) < pad
+        hover = np.hypot(np.ptp(x[rows]), np.ptp(y[rows])) < usual  # whose low readings are its purpose
+        low = (height[rows] < (pad if hover else usual / 2)) & (height[rows] > -_PAD)
+        stretch = np.cumsum(np.r_[True, low[1:] != low[:-1]])
+        survey.flag(rows[low & np.isin(stretch, stretch[parked])], Flag.TAKE_OFF_OR_LANDING)
+
+
+def _impossible(survey: Survey, bad: Array, ground: Array | None, site: SurveySite) -> InputError:
+    height, rows = (
+        survey.table["height"].to_numpy()[bad],
+        f"{bad.sum() / survey.usable.sum():.0%} of the readings",
+    )
+    if np.isnan(height).mean() > 0.5:
+        return InputError(
+            f"{rows} in {survey.name} have no height: fill them in, or give --height in metres."
+        )
+    middle = np.nanmedian(height)
+    where = (
+        f"{-middle:.0f} m below ground" if middle <= 0 else f"{middle:.0f} m up, too high to see the ground"
+    )
+    mend = "check the height column and its unit, or give --height in metres"
+    if ground is not None:
+        mend = "give --takeoff if altitudes count from take-off, or --altitude-offset if their datum is not the DEM's"
+        in_feet = height + ground[bad] * (1 - (units.factor(units.FOOT, units.METRE) or 1))
+        if site.dem_unit == units.METRE and middle <= 0 and np.mean(in_feet > 0) > 0.9:
+            mend = f"give --dem-unit ft if the DEM is in feet; else {mend}"
+    return InputError(f"{rows} in {survey.name} come out about {where}: {mend}.")
+
+
+def _wants_altitude(survey: Survey, site: SurveySite, options: Mapping[str, Any]) -> bool:
+    asked = [key for key in ("altitude_offset", "takeoff") if options.get(key) is not None]
+    if survey.prepared and "height" in survey.table:
+        return False
+    if asked and (site.dem is None or "altitude" not in survey.table or options.get("height") is not None):
+        flag = "--" + asked[0].replace("_", "-")
+        raise OptionError(f"{flag} needs --dem and an altitude column in {survey.name}, and no --height.")
+    if site.dem is None or "altitude" not in survey.table:
+        return False
+    # The altitude of a fix is too rough to give the height of a hand or a car.
+    return bool(asked) or ("height" not in survey.table and not survey.on_ground)
+
+
+def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options: Mapping[str, Any]) -> None:
+    """Fill `height` where it can be known, tell ground surveys from flights, and flag impossible rows."""
+    table, usable = survey.table, survey.usable
+    ground = np.full(len(x), np.nan)
+    ground[usable] = site.elevation_at(x[usable], y[usable])
+    check_on_dem(survey, ground, site)
+    site.check(x[usable], y[usable], ground[usable], survey.name)
+    if survey.reduced:
+        return
+    survey.on_ground |= bool(options.get("on_ground"))
+    derived = _wants_altitude(survey, site, options)
+    if derived:
+        table["height"] = _from_altitude(survey, x, y, ground, site, options)
+    height = survey.column("height")
+    walked = (height is None or derived) and not survey.prepared and at_walking_pace(survey, x, y)
+    known = np.empty(0) if height is None else height[usable & np.isfinite(height)]
+    low, high = (
+        np.quantile(known[:: len(known) // 20_000 + 1], [0.1, 0.9]) if len(known) else (np.nan, np.nan)
+    )
+    if derived and walked and low < CARRIED and abs(low + high) < 20:  # GNSS noise about the ground
+        del table["height"]
+        height = None
+    if height is None:
+        survey.on_ground |= walked or survey.crs is None
+        return
+    survey.on_ground = bool(options.get("on_ground") or (low >= 0 and high <= CARRIED))
+    if survey.on_ground:
+        height = table["height"] = np.where(height >= 0, height.clip(min=_LOWEST), height)
+    elif not survey.prepared:
+        _flag_take_off(survey, x, y)
+    if derived:
+        survey.flag(np.isnan(ground), Flag.OFF_THE_DEM)
+    bad = survey.usable & ~((height >= _LOWEST) & (height <= HIGHEST))
+    if bad.sum() + (np.isnan(ground[usable]).sum() if derived else 0) > MOST_IMPOSSIBLE * usable.sum():
+        raise _impossible(survey, bad, ground if derived else None, site)
+    survey.flag(bad, Flag.IMPOSSIBLE_HEIGHT)

@@ -1,0 +1,127 @@
+"""From what a detector logged to a rate and its counting noise."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from radmap_core import feedback, units
+from radmap_core.errors import InputError, OptionError
+from radmap_core.physics.lattice import Array
+from radmap_core.survey.columns import Columns
+from radmap_core.survey.numbers import without_dummies
+from radmap_core.survey.survey import Flag, Survey
+
+_LEAST_LIVE = 0.1  # the live share of a reading below which its rate is only a lower bound
+
+
+def interval(time: Array | None) -> float | None:
+    """The usual seconds between readings."""
+    steps = np.diff(np.sort(time[np.isfinite(time)])) if time is not None else np.empty(0)
+    steps = steps[steps > 0]
+    return float(np.round(np.median(steps), 4)) or None if len(steps) else None
+
+
+def _duration(columns: Columns, role: str, step: float | None) -> Array | None:
+    """Live or real time in seconds. Where no unit is stated, the time between readings shows it."""
+    if (column := columns.first(role)) is None:
+        return None
+    seconds = columns.measure(column, units.SECOND)
+    seconds[~(seconds > 0)] = np.nan
+    if np.isnan(seconds).all():
+        return None
+    if step and not columns.names[column].unit:
+        usual = np.nanmedian(seconds)
+        if 50 < usual / step <= 100:
+            raise InputError(f"{columns.log.name}, column {column!r}, may be in percent: give it in seconds.")
+        seconds /= next((per for per in (1, 1e3, 1e6) if usual / per < 2 * step), 1)
+    return seconds
+
+
+def _unit(survey: Survey, stated: str, given: str | None) -> str:
+    if given is None:
+        return stated if units.is_radiation(stated) else units.UNKNOWN
+    unit = units.parse(given) or given.strip()
+    if units.is_radiation(stated) and stated not in (unit, units.COUNTS):
+        raise OptionError(f"{survey.name} states that its values are in {stated}, not {unit}: drop --unit.")
+    return unit
+
+
+def _at_ceiling(value: Array) -> Array:
+    """Readings piled up on the largest value, as when a counter or a display is at the end of its range."""
+    top = value == np.nanmax(value, initial=-np.inf)
+    if top.sum() < 5:
+        return np.zeros(len(value), bool)
+    _, repeats = np.unique(value[np.isfinite(value)], return_counts=True)
+    return top & (len(repeats) > 30 and repeats[-1] >= 4 * repeats[-11:-1].max())
+
+
+def _per_detector(survey: Survey, columns: Columns) -> Array | float:
+    """What brings readings made with fewer crystals to the rate of the whole array."""
+    if (column := columns.first("detectors")) is None:
+        return 1.0
+    crystals = columns.numbers(column)[0]
+    crystals[~(crystals > 0)] = np.nan
+    if len(np.unique(crystals[np.isfinite(crystals)])) < 2:
+        return 1.0
+    most = survey.corrections["detectors"] = float(np.nanmax(crystals))
+    feedback.note(f"{survey.name}: readings with fewer detectors ({column}) are scaled to {most:g}.")
+    return most / crystals
+
+
+def set_rates(
+    survey: Survey, columns: Columns, logged: Array, stated: str, options: Mapping[str, Any]
+) -> None:
+    """Fill `value`, and `variance` where the unit tells how many counts stand behind a value.
+
+    N counts in a live time t give the rate N/t with the variance N/t². A dead time τ for each count leaves
+    the share 1 − mτ of the time live, at a measured rate m (the non-paralysable model).
+    """
+    value, table = without_dummies(logged), survey.table
+    survey.unit = unit = _unit(survey, stated, options.get("unit"))
+    saturated = _at_ceiling(value)
+    per_unit = columns.log.counts_per_unit.get(survey.value_column)
+    counting = unit == units.COUNTS or units.quantity(unit) == units.CPS
+    if options.get("dead_time") and not counting:
+        raise OptionError(
+            f"--dead-time needs a count rate, and {survey.name} holds {unit or 'no stated unit'}."
+        )
+    if counting or survey.spectra is not None:
+        step = interval(survey.column("time"))
+        live, real = (_duration(columns, role, step) for role in ("live_time", "real_time"))
+        if live is not None and real is not None:
+            saturated |= live < _LEAST_LIVE * real
+        if options.get("dead_time") and live is not None:
+            raise OptionError(f"{survey.name} has live times, which allow for dead time: drop --dead-time.")
+        if (known := real if live is None else live) is not None:
+            table["live_time"] = known
+    if counting:
+        seconds = survey.column("live_time")
+        if unit == units.COUNTS and seconds is not None:
+            value, survey.unit = value / seconds, units.CPS
+            survey.corrections["live_time"] = True
+        per_second = units.factor(survey.unit, units.CPS) or 1.0
+        if seconds is None and per_unit is None:
+            # A logger may skip readings, so a rate is never credited with more than its own second or minute.
+            per_unit = 1.0 if unit == units.COUNTS else min((step or np.inf) * per_second, 1.0)
+        weight = (
+            per_unit if seconds is None else np.nan_to_num(seconds, nan=np.nanmedian(seconds)) * per_second
+        )
+        if options.get("dead_time"):
+            if survey.unit == units.COUNTS:
+                raise OptionError(
+                    f"--dead-time needs a rate, and {survey.name} holds counts: give --unit cps."
+                )
+            share = 1 - value * per_second * options["dead_time"] * 1e-6
+            saturated |= share < _LEAST_LIVE
+            share = share.clip(_LEAST_LIVE, 1)
+            value, weight = value / share, weight * share
+            survey.corrections["dead_time"] = options["dead_time"]
+        scale = _per_detector(survey, columns)
+        value, per_unit = value * scale, weight / scale
+    table["value"] = value
+    # Rates below zero are already net of something, so they no longer tell the counts.
+    if per_unit is not None and np.mean(value < 0) < 0.005:
+        table["variance"] = np.maximum(value * per_unit, 1) / per_unit**2
+    survey.flag(np.isnan(value), Flag.NO_VALUE)
+    survey.flag(saturated, Flag.SATURATED)
