@@ -1,8 +1,8 @@
 """A survey made ready for any method: readings in metres, their site, and the grid to map on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Job:
     context: Context
     grid: Grid  # the work's, in true metres
     output_grid: Grid  # the user's
+    grid_given: bool = False  # by --like or --extent
 
     @property
     def readings(self) -> Readings:
@@ -35,10 +36,13 @@ class Job:
 
     def knowing(self, points: Readings) -> "Job":
         """This job with `points` as part of the detector's track."""
-        track = self.context.track
-        pairs = ((getattr(track, column.name), getattr(points, column.name)) for column in fields(Readings))
-        merged = (None if a is None or b is None else np.concatenate([a, b]) for a, b in pairs)
-        return replace(self, context=replace(self.context, track=_positions(Readings(*merged))))  # type: ignore[arg-type]
+        track = self.context.track or self.readings
+        merged = {
+            name: np.concatenate([known, np.full(len(points), np.nan) if added is None else added])
+            for name, added in vars(_positions(points)).items()
+            if (known := getattr(track, name)) is not None
+        }
+        return replace(self, context=replace(self.context, track=_positions(Readings(**merged))))
 
     def method(self, name: str, *, fit_lag: bool = False, **settings: Any) -> Method:
         """The named method, once it is sure to suit this survey, with the detector's lag corrected.
@@ -59,40 +63,68 @@ class Job:
     def fit(self, name: str, **settings: Any) -> Fit:
         return self.method(name, **settings)(self.readings, self.context)
 
+    @cached_property
+    def _seen(self) -> Array:
+        return covered(self.readings, self.grid.lattice, reach(self.readings, self.context.spacing))
+
     def seen(self) -> Array:
         """The cells of `grid` that the survey has seen."""
-        cells = covered(self.readings, self.grid.lattice, reach(self.readings, self.context.spacing))
-        if not cells.any():
+        if not self._seen.any():
             name = self.loaded.survey.name
             raise OptionError(f"{name} has no reading on or near the grid: check --like, --extent and --crs.")
-        return cells
+        return self._seen
+
+    def _wanted(self, name: str) -> Array:
+        seen = self.seen()
+        if not METHODS[name].fills:
+            return seen
+        if self.grid_given:
+            return np.ones_like(seen)
+        # The box around a long drive holds ground of which no source model knows anything.
+        return seen | covered(self.readings, self.grid.lattice, 1 / self.context.kernel.mu)
 
     def draw(self, name: str, fit: Fit) -> Map:
         """The map of a fit by the named method, on the user's grid."""
-        entry, seen = METHODS[name], self.seen()
-        wanted = np.ones_like(seen) if entry.fills else seen
+        wanted, unit = self._wanted(name), self.loaded.survey.unit
         estimate = fit.map(self.grid.lattice, wanted)
-        value = np.where(wanted, estimate.value, np.nan).astype(np.float32)
-        sigma = (
-            None if estimate.sigma is None else np.where(wanted, estimate.sigma, np.nan).astype(np.float32)
-        )
+        values = estimate.value[wanted]
         figures = {"method": name, "readings": len(self.readings), "cell_size": self.grid.lattice.cell}
         result = Map(
             self.grid,
-            value,
-            sigma,
-            quantity="ground" if entry.inverts else "readings",
-            unit=self.loaded.survey.unit,
+            _masked(estimate.value, wanted),
+            None if estimate.sigma is None else _masked(estimate.sigma, wanted),
+            quantity="ground" if METHODS[name].inverts else "readings",
+            unit=unit,
             reference_height=self.context.reference_height,
             errors=estimate.errors,
-            settings={**figures, "background": self.loaded.background, **fit.settings},
-            figures={**figures, "median": float(np.nanmedian(value)), "maximum": float(np.nanmax(value))},
+            settings={**figures, "background": self.loaded.background, **self._dated(), **fit.settings},
+            figures={**figures, "median": float(np.nanmedian(values)), "maximum": float(np.nanmax(values))},
         )
+        if fit.settings.get("lag"):
+            result.figures["lag"] = fit.settings["lag"]
+        if name == "source-gp":
+            from radmap_core.mapping.sources import announce, source_layers
+
+            announce(fit.settings, unit)
+            result.figures |= {"sources_found": len(fit.settings["sources"]), "gate": fit.settings["gate"]}
+            result.companions = source_layers(fit.settings, self.grid, unit)
         return result.on(self.output_grid)
+
+    def _dated(self) -> dict[str, str]:
+        """The day of the median reading, if the survey has real dates."""
+        survey = self.loaded.survey
+        time = survey.column("time")
+        if time is None or not survey.dated or survey.doubt or np.isnan(time).all():
+            return {}
+        return {"survey_date": str(np.datetime64(int(np.nanmedian(time)), "s").astype("datetime64[D]"))}
 
     def map(self, name: str, **settings: Any) -> Map:
         self.seen()  # a grid that misses the survey is refused before the long work
         return self.draw(name, self.fit(name, **settings))
+
+
+def _masked(values: Array, wanted: Array) -> Array:
+    return np.where(wanted, values.astype(np.float32, copy=False), np.float32("nan"))
 
 
 def _positions(readings: Readings) -> Readings:
@@ -125,4 +157,4 @@ def open_job(source: Any, options: Mapping[str, Any]) -> Job:
         device=options.get("device"),
         seed=options.get("seed") or 0,
     )
-    return Job(loaded, context, grid, like or grid)
+    return Job(loaded, context, grid, like or grid, like is not None or options.get("extent") is not None)

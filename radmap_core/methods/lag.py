@@ -83,7 +83,7 @@ def _other_passes(track: Track, rows: Array, spacing: float) -> tuple[Array, Arr
     return passing[np.arange(len(rows)), choices.argmin(2)], weight
 
 
-def _signal(readings: Readings, track: Track, context: Context) -> tuple[Array, Array]:
+def _signal(track: Track, context: Context) -> tuple[Array, Array]:
     """The log of the height-corrected readings, lightly smoothed, and NaN where the log pauses."""
     value = track.rows.value / height_gain(track.rows, context)
     level = np.log(value.clip(0) + 0.2 * np.median(np.abs(value)) + 1e-3 * np.abs(value).max() + 1e-300)
@@ -114,7 +114,7 @@ def estimate_lag(readings: Readings, context: Context) -> LagEstimate:
         return LagEstimate()
     own, passing, weight = track.time[rows[paired]], passing[:, paired], weight[:, paired]
     passing, weight = np.where(weight > 0, passing, own), weight / weight.sum(0)
-    time, level = _signal(readings, track, context)
+    time, level = _signal(track, context)
 
     # Shifting the values along the track, rather than the positions, leaves the pairs as they are.
     lags = np.linspace(-LONGEST_LAG / 3, LONGEST_LAG, 33)

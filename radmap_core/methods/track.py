@@ -1,6 +1,7 @@
 """Where the detector was at any time, and when its display changed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,12 +33,18 @@ class Track:
 
     @classmethod
     def of(cls, positions: Readings) -> "Track | None":
-        """None unless most rows have a time, and rows that share one are not from several detectors."""
+        """None unless most rows have a time, and in its order they trace one path."""
         if positions.time is None or np.isfinite(positions.time).sum() < max(3, len(positions) / 2):
             return None
         if np.nanmin(positions.time) == np.nanmax(positions.time):
             return None
-        return cls(positions)
+        track = cls(positions)
+        if len(track.time) < 3:
+            return None
+        # Logs of two detectors interleave to a zigzag, and scattered stations to a tangle.
+        one, two = (np.median(np.abs(track.place[apart:] - track.place[:-apart])) for apart in (1, 2))
+        span = np.hypot(np.ptp(track.rows.x), np.ptp(track.rows.y))
+        return None if two < 0.5 * one or (two < 1.2 * one and one > span / 8) else track
 
     def earlier(self, time: Array, seconds: Array | float) -> Array:
         """`time − seconds`, kept within the stretch that holds `time`."""
@@ -49,6 +56,26 @@ class Track:
         """Positions as x + iy."""
         return np.interp(time, self.time, self.place)
 
+    def motion(self, time: Array) -> tuple[Array, Array, Array]:
+        """Position, velocity and heading, each as x + iy. A detector at rest keeps its last heading."""
+        time = time.clip(self.time[0], self.time[-1])
+        row = (np.searchsorted(self.time, time) - 1).clip(0)
+        since, velocity = time - self.time[row], self._velocity[row]
+        share = since / (self.time[row + 1] - self.time[row])
+        heading = self._heading[row] * (1 - share) + self._heading[row + 1] * share
+        return self.place[row] + since * velocity, velocity, heading
+
+    @cached_property
+    def _velocity(self) -> Array:
+        return np.diff(self.place) / np.diff(self.time)
+
+    @cached_property
+    def _heading(self) -> Array:
+        stride = np.gradient(self.place)
+        moving = np.abs(stride) > 0.2 * np.quantile(np.abs(stride), 0.9)
+        last = np.maximum.accumulate(np.where(moving, np.arange(len(stride)), moving.argmax()))
+        return np.sign(stride[last])
+
     def shift(self, points: Readings, seconds: Array | float) -> Array:
         """From each point to where the detector was `seconds` before, as x + iy.
 
@@ -57,7 +84,7 @@ class Track:
         if points.time is None:
             return np.zeros(np.broadcast_shapes(np.shape(seconds), points.x.shape), complex)
         now = self.at(points.time)
-        return np.where(self._follows(points), self.at(self.earlier(points.time, seconds)) - now, 0)
+        return np.where(self.follows(points), self.at(self.earlier(points.time, seconds)) - now, 0)
 
     def moved(self, points: Readings, seconds: Array | float) -> Readings:
         """The points at the position and height that the detector had `seconds` before."""
@@ -69,9 +96,9 @@ class Track:
             height = np.where((shift != 0) & np.isfinite(then), then, height)
         return replace(points, x=points.x + shift.real, y=points.y + shift.imag, height=height)
 
-    def _follows(self, points: Readings) -> Array:
+    def follows(self, points: Readings) -> Array:
+        """Which points lie on the track: within a step of it, as rows of one tick of a coarse clock do."""
         assert points.time is not None
-        # Rows within one tick of a coarse clock lie up to a step from the track; a second detector's, further.
         step = np.abs(self.at(points.time + self.interval) - self.at(points.time - self.interval))
         return np.abs(points.x + 1j * points.y - self.at(points.time)) <= step + 1e-6
 

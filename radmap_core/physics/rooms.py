@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from radmap_core.physics.kernels import AIR_ATTENUATION
 from radmap_core.physics.lattice import Array, Lattice
 
-KINDS = ("beam", "beams", "bare", "scatter", "shadow", "empty")
+KINDS = ("beam", "beams", "bare", "scatter", "shadow", "empty", "patchy")
 _SUBSTEPS = 8  # of the detector's clock, to one reading
 
 
 @dataclass(frozen=True)
 class Emitter:
-    """Rate = strength · g(θ)/(r² + core²), with g = 1 in the beam and `leakage` outside it."""
+    """Rate = strength · g(θ) · exp(−µr)/(r² + core²), with g = 1 in the beam and `leakage` outside it."""
 
     x: float
     y: float
@@ -31,7 +32,8 @@ class Emitter:
     def rate(self, x: Array, y: Array) -> Array:
         from scipy.special import ndtr
 
-        bare = self.strength / ((x - self.x) ** 2 + (y - self.y) ** 2 + self.core**2)
+        distance = np.hypot(x - self.x, y - self.y)
+        bare = self.strength * np.exp(-AIR_ATTENUATION * distance) / (distance**2 + self.core**2)
         if self.direction is None:
             return bare
         lit = ndtr((self.half_angle - np.abs(self.off_axis(x, y))) / self.penumbra)
@@ -48,6 +50,16 @@ class Room:
     background: float = 0.15
     halo: Emitter | None = None  # scattered radiation, which is no source
     shield: float | None = None  # m from the first emitter, beyond which one half of its beam is in shadow
+    patchiness: float = 0.0  # the σ of the log of the background, as over contaminated ground
+    seed: int = 0  # of the patches
+
+    def _ground(self, x: Array, y: Array) -> Array:
+        rng, waves = np.random.default_rng(self.seed), np.zeros(np.shape(x))
+        count = 40 if self.patchiness else 0
+        lengths = self.width * 10 ** rng.uniform(-0.9, 0.3, count)
+        for length, (turn, phase) in zip(lengths, rng.uniform(0, 2 * np.pi, (count, 2)), strict=True):
+            waves += np.cos(2 * np.pi * (x * np.cos(turn) + y * np.sin(turn)) / length + phase)
+        return self.background * np.exp(self.patchiness * waves / np.sqrt(20))
 
     def rate(self, x: Array, y: Array) -> Array:
         parts = [emitter.rate(x, y) for emitter in self.emitters]
@@ -57,7 +69,7 @@ class Room:
             parts[0] = parts[0] * np.where(behind & (np.abs(first.off_axis(x, y) - 15) < 15), 0.05, 1)
         if self.halo:
             parts.append(self.halo.rate(x, y))
-        return sum(parts, np.full(np.shape(x), self.background))
+        return sum(parts, self._ground(x, y))
 
     def truth(self, cell: float) -> tuple[Lattice, Array]:
         lattice = Lattice.covering(0, 0, self.width, self.depth, cell)
@@ -103,6 +115,7 @@ def make_room(kind: str = "beam", seed: int = 0, width: float = 8.0, depth: floa
         "scatter": replace(room, halo=halo),
         "shadow": replace(room, shield=width * rng.uniform(0.2, 0.35)),
         "empty": replace(room, emitters=()),
+        "patchy": replace(room, emitters=(), background=3.0, patchiness=rng.uniform(0.3, 1.2), seed=seed),
     }[kind]
 
 
