@@ -1,3 +1,3 @@
-from radmap_core.cli import main
+from radmap_core.cli import command
 
-raise SystemExit(main())
+command()

@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from radmap_core.physics.lattice import Array
 
 Power = Callable[[Array], Array]  # of the wavenumber in radians per metre
 
 
+def fast_length(least: int) -> int:
+    """The first length from `least` up that transforms quickly."""
+    return min(odd << max(1, (-(-least // odd) - 1).bit_length()) for odd in (1, 3, 5, 9, 15, 25, 27))
+
+
 def wavenumbers(shape: tuple[int, ...], cell: float) -> Array:
     """Radians per metre at each entry of a real 2-D transform."""
-    return 2 * np.pi * np.hypot(fft.fftfreq(shape[0], cell)[:, None], fft.rfftfreq(shape[1], cell))
+    return 2 * np.pi * np.hypot(np.fft.fftfreq(shape[0], cell)[:, None], np.fft.rfftfreq(shape[1], cell))
 
 
 def matern(length: float, smoothness: float) -> Power:
@@ -26,12 +30,12 @@ def random_fields(
 ) -> Iterator[Array]:
     """Endless Gaussian fields of mean 0 and variance 1."""
     # The margin keeps opposite edges from being neighbours.
-    padded = tuple(fft.next_fast_len(side + min(side, 64), real=True) for side in shape)
+    padded = tuple(fast_length(side + min(side, 64)) for side in shape)
     spectrum = power(wavenumbers(padded, cell))
-    amplitude = np.sqrt(spectrum / fft.irfft2(spectrum, padded)[0, 0]).astype(np.float32)
+    amplitude = np.sqrt(spectrum / np.fft.irfft2(spectrum, padded)[0, 0]).astype(np.float32)
     while True:
         white = rng.standard_normal(padded, dtype=np.float32)
-        yield fft.irfft2(fft.rfft2(white) * amplitude, padded)[: shape[0], : shape[1]]
+        yield np.fft.irfft2(np.fft.rfft2(white) * amplitude, padded)[: shape[0], : shape[1]]
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class ErrorSpectrum:
     def of(cls, errors: Array, cell: float) -> "ErrorSpectrum":
         """Measure it on a stack of error fields, each divided by its σ, with 0 where there is no map."""
         k = wavenumbers(errors.shape[-2:], cell).ravel()
-        power = np.mean(np.abs(fft.rfft2(errors)) ** 2, axis=0).ravel()
+        power = np.mean(np.abs(np.fft.rfft2(errors)) ** 2, axis=0).ravel()
         ring = np.round(3 * np.log2(1 + k * cell * max(errors.shape[-2:]) / (2 * np.pi))).astype(int)
         count = np.bincount(ring)
         k, power = (np.bincount(ring, values)[count > 0] / count[count > 0] for values in (k, power))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 Kind = Literal[
     "survey",  # a log file, a point layer, or several of them
     "raster",
+    "layer",  # a map or a survey
     "vector",
     "file",
     "number",
@@ -23,7 +24,7 @@ Kind = Literal[
     "file_output",
     "folder_output",
 ]
-INPUT_KINDS = ("survey", "raster", "vector", "file")
+INPUT_KINDS = ("survey", "raster", "layer", "vector", "file")
 
 
 @dataclass(frozen=True)
