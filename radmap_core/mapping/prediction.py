@@ -8,7 +8,7 @@ import numpy as np
 
 from radmap_core import feedback
 from radmap_core.errors import InputError
-from radmap_core.geo.layer import Layer
+from radmap_core.geo.layer import Layer, has_geometry, point_frame
 from radmap_core.mapping.choice import best_fit
 from radmap_core.mapping.job import Job
 from radmap_core.methods.base import Readings
@@ -24,16 +24,20 @@ def _with_heights(points: Readings, reference: float | None) -> Readings:
     return replace(points, height=np.where(height > 0, height, reference))
 
 
-def predict_at(job: Job, source: Any, method: str, options: Mapping[str, Any]) -> Layer:
-    """The rows of `source`, in their order, with `predicted` and `sigma`."""
+def predict_at(job: Job, source: Any, method: str, options: Mapping[str, Any], plain: bool = False) -> Layer:
+    """The rows of `source`, in order, with `predicted` and `sigma`. If `plain`, no geometry is added."""
     table, points = load_points(source, options, job.loaded)
+    if not (plain or has_geometry(table)):
+        table = point_frame(table, points.x, points.y, job.loaded.crs)
     placed = np.isfinite(points.xy).all(1)
     if not placed.any():
         raise InputError(
             "--at has no row with a position: give points with the survey's kind of coordinates."
         )
     if not placed.all():
-        feedback.warn(f"{np.sum(~placed):,} points have no position, so their predictions are left empty.")
+        feedback.warn(
+            f"{np.sum(~placed):,} points have no position, or lie underground: they are left empty."
+        )
     points = _with_heights(points[placed], job.context.reference_height)
     job = job.knowing(points)
     method, fit = best_fit(job) if method == "auto" else (method, job.fit(method))

@@ -68,9 +68,9 @@ class InverseDistance:
         offsets = (np.arange(side) - (side - 1) / 2) * lattice.cell
         rows, columns = (-(-length // side) for length in lattice.shape)
         value = np.zeros((rows * side, columns * side), np.float32)
-        needed = np.zeros(value.shape, bool)
-        needed[: lattice.rows, : lattice.columns] = wanted
-        squares, needed = (each.reshape(rows, side, columns, side).swapaxes(1, 2) for each in (value, needed))
+        padded = np.zeros(value.shape, bool)
+        padded[: lattice.rows, : lattice.columns] = wanted
+        squares, needed = (each.reshape(rows, side, columns, side).swapaxes(1, 2) for each in (value, padded))
         x, y = Lattice(lattice.west, lattice.north, lattice.cell * side, rows, columns).centres()
 
         def fill(chunk: Array) -> None:
@@ -82,7 +82,7 @@ class InverseDistance:
             values[square, cell] = self._at(centres[square] + shift)
             squares[where] = values.reshape(-1, side, side)
 
-        used = np.flatnonzero(needed.any(2).any(2))
+        used = np.flatnonzero(np.any(np.any(needed, 2), 2))
         list(in_threads(fill, _chunks(used, side * side * candidates), "Interpolating"))
         return Estimate(value[: lattice.rows, : lattice.columns])
 

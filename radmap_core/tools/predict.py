@@ -42,4 +42,4 @@ def predict(
     from radmap_core.mapping.job import open_job
     from radmap_core.mapping.prediction import predict_at
 
-    return predict_at(open_job(survey, options), at, method, options)
+    return predict_at(open_job(survey, options), at, method, options, str(output).lower().endswith(".csv"))
