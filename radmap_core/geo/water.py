@@ -103,6 +103,11 @@ class WaterShapes:
         self._held = wide, shapely.STRtree(parts[kind > 0])
         return self._held[1]
 
+    def bounds_near(self, box: Box) -> Box:
+        """The bounds of the water in and about a box."""
+        shapes = self._tree(box).geometries
+        return tuple(shapely.total_bounds(shapes)) if len(shapes) else box
+
     def touches(self, box: Box) -> bool:
         return len(self._tree(box).query(shapely.box(*box), "intersects")) > 0
 

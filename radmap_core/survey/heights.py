@@ -149,6 +149,8 @@ def _impossible(survey: Survey, bad: Array, ground: Array | None, site: SurveySi
 
 def _wants_altitude(survey: Survey, site: SurveySite, options: Mapping[str, Any]) -> bool:
     asked = [key for key in ("altitude_offset", "takeoff") if options.get(key) is not None]
+    if options.get("from_altitude"):
+        return "altitude" in survey.table
     if survey.prepared and "height" in survey.table:
         return False
     if asked and (site.dem is None or "altitude" not in survey.table or options.get("height") is not None):
@@ -179,7 +181,9 @@ def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options
     low, high = (
         np.quantile(known[:: len(known) // 20_000 + 1], [0.1, 0.9]) if len(known) else (np.nan, np.nan)
     )
-    if derived and walked and low < CARRIED and abs(low + high) < 20:  # GNSS noise about the ground
+    if (
+        derived and walked and not options.get("from_altitude") and low < CARRIED and abs(low + high) < 20
+    ):  # GNSS noise about the ground
         del table["height"]
         height = None
     if height is None:

@@ -17,6 +17,7 @@ from radmap_core.physics.lattice import Array
 from radmap_core.survey import track
 from radmap_core.survey.background import find_background
 from radmap_core.survey.heights import settle_heights
+from radmap_core.survey.interpret import flag_positions
 from radmap_core.survey.lines import fill_from_nearest, lines_of
 from radmap_core.survey.read import read_survey
 from radmap_core.survey.survey import Flag, Survey
@@ -119,6 +120,8 @@ def examine(
 ) -> tuple[Survey, Array, Array, SurveySite]:
     """Every row with its flag, height and line, in the canonical order; its x and y in metres; the site."""
     survey = read_survey(source, options, with_values)
+    if not with_values:
+        flag_positions(survey)
     survey = survey[track.canonical_order(survey)]
     if options.get("windows"):
         survey.flag(np.isnan(window_rates(survey, options["windows"])).any(axis=1), Flag.NO_VALUE)

@@ -60,7 +60,7 @@ def to_frame(survey: Survey, extra: Mapping[str, Any]) -> pd.DataFrame:
     frame = pd.concat(
         [pd.DataFrame(own, index=table.index), survey.source[theirs].set_axis(table.index)], axis=1
     )
-    return point_frame(frame, x, y, survey.crs).reset_index(drop=True)
+    return point_frame(frame, x, y, survey.crs).sort_index()
 
 
 def _state(log: Log) -> dict[str, str]:

@@ -31,11 +31,11 @@ def _track(logs: list[Log], options: Mapping[str, Any]) -> Survey:
 def _survey(columns: Columns, options: Mapping[str, Any], track: Survey | None, with_values: bool) -> Survey:
     if prepared.MARK in columns.log.frame:
         return prepared.restore(columns.log, options, with_values)
+    summed = columns.channels or columns.log.spectra or options.get("windows")
+    if with_values and len(columns.log.frame) and not summed and columns.value() is None:
+        raise columns.no_value()  # before any question about the CRS, whose answer would not help
     survey = timed(columns.log, columns, {**options, "lenient": True} if track else options)
     if track is None:
-        summed = columns.channels or survey.spectra or options.get("windows")
-        if with_values and not summed and columns.value() is None:  # no CRS or track would mend that
-            raise columns.no_value()
         place(survey, columns, options)
     else:
         join_track(survey, track)

@@ -1,6 +1,7 @@
 """The options of every tool that takes a survey."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, TypedDict
 
@@ -19,10 +20,7 @@ WINDOWS = Parameter(
 Crs = Annotated[
     Any, _advanced("crs", "CRS of x and y", "Such as EPSG:32654, or 'local' for metres in a robot's frame.")
 ]
-WaterWidth = Annotated[
-    float | str | None,
-    _advanced("text", "River width", "Of centre lines in the water layer: a number, or a column.", unit="m"),
-]
+WATER_WIDTH = Parameter("text", "River width", "Of centre lines: a number, or a column.", unit="m")
 
 
 class PositionOptions(TypedDict, total=False):
@@ -53,7 +51,7 @@ class DatumOptions(PositionOptions, total=False):
         _advanced(
             "number",
             "Altitude offset",
-            "Added to the altitudes to put them on the DEM's datum. Estimated if the log starts on the ground.",
+            "Added to altitudes to put them on the DEM's datum. Estimated if the log starts on the ground.",
             unit="m",
         ),
     ]
@@ -72,7 +70,7 @@ class SurveyOptions(DatumOptions, total=False):
     water: Annotated[
         Any, Parameter("vector", "Rivers and lakes", "Polygons, centre lines or a water mask, in any CRS.")
     ]
-    water_width: WaterWidth
+    water_width: Annotated[float | str, replace(WATER_WIDTH, advanced=True)]
     dsm: Annotated[Any, _advanced("raster", "Surface (DSM)", "Tree-top elevation.")]
     unit: Annotated[str, _advanced("text", "Unit", "Of values whose file states none, such as cps or µSv/h.")]
     reduced: Annotated[

@@ -19,6 +19,7 @@ from radmap_core.survey.formats.header import (
     Header,
     distinct,
     find_header,
+    no_header,
     numbers_in,
     padding,
 )
@@ -72,12 +73,12 @@ def _layout(lines: list[str], name: str, options: Mapping[str, Any]) -> tuple[st
             rows = [_cells(line, separator) for line in lines]
             if header := find_header(rows, options):
                 body = [row for row in rows[header.first :] if _filled(row)]
-                score = header.score, sum(map(numbers_in, body[:20]))
-                found.append(((score[0] * (score[1] > 0 or not body), score[1]), separator, header, body))
+                numbers = sum(map(numbers_in, body[:20]))
+                plausible = numbers >= len(body[:20])
+                score = header.score * plausible, numbers * plausible, separator != _SPACES, -header.row
+                found.append((score, separator, header, body))
     if not found:
-        raise InputError(
-            f"{name} has no row of column names: put one such as latitude,longitude,cps above the data."
-        )
+        raise no_header(name)
     return max(found, key=lambda layout: layout[0])[1:]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from radmap_core import units
+from radmap_core.errors import InputError
 from radmap_core.survey.names import roles_in, squeezed
 
 SEARCHED_ROWS = 200
@@ -38,6 +39,10 @@ def distinct(names: Sequence[str]) -> list[str]:
     return unique
 
 
+def no_header(name: str) -> InputError:
+    return InputError(f"{name} has no row of column names: put one such as lat,lon,cps above the data.")
+
+
 def numbers_in(cells: Sequence[str]) -> int:
     return sum(bool(NUMBER.fullmatch(cell)) for cell in cells[:64])
 
@@ -53,11 +58,9 @@ def find_header(rows: Sequence[Sequence[str]], options: Mapping[str, Any]) -> He
             found = roles_in(cell for cell in cells if not cell[:1].isdigit() or "cs" in cell.lower())
             found += sum(squeezed(cell) in asked for cell in cells if not NUMBER.fullmatch(cell))
         data = data + 1 if numbers_in(cells) >= 2 and not found else 0
-        if (
-            sum(map(bool, cells)) > 1
-            and not data
-            and (found > max(score, best is not None) or found == score == 0 == numbers_in(cells))
-        ):
+        heads_numbers = best is None or any(map(numbers_in, rows[number + 1 : number + 2]))
+        only_words = score == 0 and heads_numbers and not numbers_in(cells)
+        if sum(map(bool, cells)) > 1 and (found > max(score, 1) or only_words):
             best, score = number, found
         if data > 5 and (score > 1 or best is None):
             break

@@ -12,8 +12,9 @@ from radmap_core.errors import InputError
 from radmap_core.geo.crs import stated_crs
 from radmap_core.geo.layer import has_geometry
 from radmap_core.geo.vectors import opened_layer
+from radmap_core.survey.formats.archives import check_unpacked
 from radmap_core.survey.formats.header import distinct
-from radmap_core.survey.log import Log, check_shape
+from radmap_core.survey.log import MAX_BYTES, Log, check_shape
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Log:
@@ -43,6 +44,8 @@ def read(path: Path, options: Mapping[str, Any]) -> Log:
     import pyogrio
 
     source = str(path)
+    if path.suffix.lower() == ".zip":
+        check_unpacked(path, MAX_BYTES)
     if path.suffix.lower() == ".gpx":
         with opened_layer(f"{path}|layername=track_points", ("Point",)) as (file, layer):
             if pyogrio.read_info(file, layer=layer, force_feature_count=True)["features"]:
