@@ -76,10 +76,13 @@ class ToolAlgorithm(Algorithm):
         from .results import present
 
         python, _ = choose_python()
-        request, outputs = self._request, self._request.outputs
+        request, outputs = self._request, self._request.outputs(context)
         del self._request  # so that its layers' files are let go when the run ends
-        message = request.message(scratch, feedback)
+        message = request.message(outputs, scratch, feedback)
         result = ask(python, message, scratch, feedback, list(outputs.values()), self.reworded)
+        for name, value in result["figures"].items():
+            shown = f"{value:.5g}" if isinstance(value, float) else value
+            feedback.pushInfo(f"{name.replace('_', ' ').capitalize()}: {shown}")
         paths = {}
         for parameter in self.tool.parameters:
             if parameter.name in outputs:

@@ -2,16 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
+from typing import Any, Callable
 
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
 
-from .catalog import icon, tr
+from .catalog import FOLDER, icon, tr
 from .client import SETTING
 from .provider import RadMapProvider
 
 _MENU = "&RadMap"
 _IN_MENU = ("radmap:setup", "radmap:demo", "radmap:reconstruct", "radmap:report", "radmap:checksetup")
+
+
+def _open(algorithm: str) -> None:
+    from qgis import processing
+
+    processing.execAlgorithmDialog(algorithm)
+
+
+def _open_example_model() -> None:
+    from processing.modeler.ModelerDialog import ModelerDialog
+
+    model = QgsProcessingModelAlgorithm()
+    model.fromFile(str(FOLDER / "examples" / "log_to_zones.model3"))
+    ModelerDialog.create(model).show()
 
 
 class RadMapPlugin:
@@ -35,21 +50,16 @@ class RadMapPlugin:
         setting.read()
         ProcessingConfig.addSetting(setting)
         for algorithm in filter(None, map(QgsApplication.processingRegistry().algorithmById, _IN_MENU)):
-            self._add_to_menu(algorithm)
+            self._add_to_menu(algorithm.icon(), algorithm.displayName(), partial(_open, algorithm.id()))
+        self._add_to_menu(icon(), tr("Open the example model"), _open_example_model)
 
-    def _add_to_menu(self, algorithm: Any) -> None:
+    def _add_to_menu(self, picture: Any, text: str, respond: Callable[[], None]) -> None:
         from qgis.PyQt.QtWidgets import QAction
 
-        name = algorithm.id()
-        action = QAction(algorithm.icon(), algorithm.displayName() + "…", self.iface.mainWindow())
-        action.triggered.connect(lambda: self._open(name))
+        action = QAction(picture, text + "…", self.iface.mainWindow())
+        action.triggered.connect(lambda: respond())
         self.iface.addPluginToMenu(_MENU, action)
         self.actions.append(action)
-
-    def _open(self, algorithm: str) -> None:
-        from qgis import processing
-
-        processing.execAlgorithmDialog(algorithm)
 
     def unload(self) -> None:
         if self.actions:

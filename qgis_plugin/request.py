@@ -24,7 +24,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 
 
 class Request:
-    """Made on the thread that owns the layers; `message` may then be called on another."""
+    """Made on the thread that owns the layers; `outputs` and `message` may then be called on another."""
 
     def __init__(
         self,
@@ -36,12 +36,10 @@ class Request:
         self._tool, self._algorithm, self._given, self._context = tool, algorithm, given, context
         self._arguments: dict[str, Any] = {}
         self._inputs: dict[str, list[Input]] = {}
-        self.outputs: dict[str, Path] = {}
         self._refuse_unknown_names()
         for parameter in tool.parameters:
             self._add(parameter)
         self._add_companions()
-        self._refuse_overwriting()
 
     def _refuse_unknown_names(self) -> None:
         """QGIS ignores them, so a mistyped DEM= would give a map of flat ground."""
@@ -73,15 +71,13 @@ class Request:
                 raise Failure(tr("{} is missing: {}").format(parameter.flag, tr(parameter.help)))
             return
         definition = self._algorithm.parameterDefinition(parameter.key)
-        if parameter.is_output:
-            self.outputs[parameter.name] = self._output(parameter, definition)
-        elif kind in _READERS:
+        if kind in _READERS:
             read = _READERS[kind]
             values = value if kind == "survey" and isinstance(value, list) else [value]
             self._inputs[parameter.name] = [read(definition, one, self._context) for one in values]
         elif kind == "file":
             self._inputs[parameter.name] = [Input(Path(value).absolute(), Path(value))]
-        else:
+        elif not parameter.is_output:
             self._arguments[parameter.name] = self._plain(parameter, definition, value)
 
     def _plain(self, parameter: Parameter, definition: Any, value: Any) -> Any:
@@ -108,15 +104,6 @@ class Request:
         numbers = f"{box.xMinimum()},{box.yMinimum()},{box.xMaximum()},{box.yMaximum()}"
         return f"{numbers} [{crs_text(crs)}]" if crs.isValid() else numbers
 
-    def _output(self, parameter: Parameter, definition: Any) -> Path:
-        read = Values.parameterAsFileOutput
-        if parameter.kind in ("raster_output", "vector_output"):
-            read = Values.parameterAsOutputLayer
-        text = read(definition, self._given[parameter.key], self._context)
-        if text.startswith(("memory:", "ogr:", "postgres")) or "|" in text:
-            raise Failure(tr("{} {} is no file: give a file's name.").format(parameter.flag, text))
-        return Path(text).absolute()
-
     def _add_companions(self) -> None:
         if self._truth(LOCAL_FRAME):
             self._arguments["crs"] = "local"
@@ -125,16 +112,29 @@ class Request:
             name = next(parameter.name for parameter in self._tool.parameters if parameter.key == "INPUT")
             self._inputs[name] += [Input(path, path) for path in paths]
 
-    def _refuse_overwriting(self) -> None:
-        """The core cannot see the file behind a layer that it gets as a copy."""
-        origins = [one.origin for several in self._inputs.values() for one in several if one.origin]
-        for output in self.outputs.values():
-            if output.exists() and any(path.exists() and output.samefile(path) for path in origins):
-                raise Failure(tr("{} is also an input: choose another name for the output.").format(output))
+    def _output(self, parameter: Parameter, context: core.QgsProcessingContext) -> Path:
+        read = Values.parameterAsFileOutput
+        if parameter.kind in ("raster_output", "vector_output"):
+            read = Values.parameterAsOutputLayer
+        text = read(self._algorithm.parameterDefinition(parameter.key), self._given[parameter.key], context)
+        if text.startswith(("memory:", "ogr:", "postgres")) or "|" in text:
+            raise Failure(tr("{} {} is no file: give a file's name.").format(parameter.flag, text))
+        # The core cannot see the file behind a layer that it gets as a copy.
+        path, origins = Path(text).absolute(), (one.origin for many in self._inputs.values() for one in many)
+        if path.exists() and any(origin and origin.exists() and path.samefile(origin) for origin in origins):
+            raise Failure(tr("{} is also an input: choose another name for the output.").format(path))
+        return path
 
-    def message(self, scratch: Path, feedback: core.QgsProcessingFeedback) -> dict[str, Any]:
+    def outputs(self, context: core.QgsProcessingContext) -> dict[str, Path]:
+        """`context` must be the run's own, since reading an output notes there that it is to be loaded."""
+        wanted = (p for p in self._tool.parameters if p.is_output and self._value(p.key) is not None)
+        return {parameter.name: self._output(parameter, context) for parameter in wanted}
+
+    def message(
+        self, outputs: dict[str, Path], scratch: Path, feedback: core.QgsProcessingFeedback
+    ) -> dict[str, Any]:
         """The request as the worker takes it. Layers that are no plain files are copied into `scratch`."""
-        arguments = self._arguments | self.outputs
+        arguments = self._arguments | outputs
         for name, several in self._inputs.items():
             paths = [
                 one.content

@@ -42,6 +42,8 @@ def _save_style(path: Path, bands: list[dict[str, Any]] | None) -> None:
         layer = core.QgsRasterLayer(str(path), path.stem, "gdal", options)
         style_band(layer, 1, bands[0])
         layer.saveNamedStyle(str(path.with_suffix(".qml")))
+        del layer  # on closing, it leaves statistics that nothing needs
+        Path(f"{path}.aux.xml").unlink(missing_ok=True)
         return
     for name, source in _sublayers(path):
         options = core.QgsVectorLayer.LayerOptions(False)

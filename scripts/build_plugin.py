@@ -9,6 +9,7 @@ from pathlib import Path
 from radmap_core.files import written_whole
 from scripts.catalog import ROOT, catalog
 
+_FILES = ("metadata.txt", "LICENSE", "examples/log_to_zones.model3")
 _FOLDERS = {"qgis_plugin": "radmap", "radmap_core": "radmap/radmap_core"}
 
 
@@ -20,7 +21,7 @@ def _shipped(folder: Path) -> Iterator[Path]:
 
 
 def build(path: Path) -> Path:
-    contents = {f"radmap/{name}": (ROOT / name).read_bytes() for name in ("metadata.txt", "LICENSE")}
+    contents = {f"radmap/{name}": (ROOT / name).read_bytes() for name in _FILES}
     contents["radmap/catalog.json"] = json.dumps(catalog()).encode()
     for source, target in _FOLDERS.items():
         for file in _shipped(ROOT / source):

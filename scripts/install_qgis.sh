@@ -5,8 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 system() {
-    if command -v qgis_process && command -v xvfb-run && command -v xauth &&
-        /usr/bin/python3 -c 'import qgis, ensurepip'; then
+    if command -v qgis_process && command -v Xvfb && /usr/bin/python3 -c 'import qgis, ensurepip'; then
         return
     fi >/dev/null 2>&1
     if ! command -v apt-get >/dev/null; then
@@ -18,7 +17,7 @@ system() {
     echo "Installing QGIS and Xvfb with apt."
     "${apt[@]}" update
     "${apt[@]}" install -y --no-install-recommends \
-        qgis python3-qgis qgis-providers python3-venv xvfb xauth fonts-dejavu-core >/dev/null
+        qgis python3-qgis qgis-providers python3-venv xvfb fonts-dejavu-core >/dev/null
 }
 
 conda() {

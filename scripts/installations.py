@@ -5,19 +5,22 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from scripts.catalog import ROOT
 
 CONDA_PREFIX = ROOT / ".qgis"
-# Keeps the desktop from fetching news and plugin updates.
+# Keeps the desktop from fetching news, fonts and plugin updates.
 _OFFLINE = r"""
 [core]
 NewsFeed\httpsfeedqgisorg\disabled=true
 [app]
 news-feed\items\httpsfeedqgisorg\disabled=true
+[fonts]
+downloadMissingFonts=false
 [plugin-manager]
 automatically-check-for-updates=false
 [PythonPlugins]
@@ -56,7 +59,6 @@ class Qgis:
         lines = ["import sys", f"sys.path.append({str(ROOT)!r})", "from scripts import desktop"]
         start.write_text("\n".join([*lines, f"desktop.start({module!r})"]), "utf-8")
         defaults.write_text(_OFFLINE, "utf-8")
-        screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24"]
         options = [
             "--nologo",
             "--noversioncheck",
@@ -65,12 +67,20 @@ class Qgis:
             "--globalsettingsfile",
             defaults,
         ]
-        return subprocess.run(
-            [*screen, self.desktop, *options, "--code", start],
-            env=self.environment(settings, QT_QPA_PLATFORM="xcb", **more),
-            capture_output=True,
-            text=True,
-        )
+        with _virtual_screen() as display:
+            environment = self.environment(settings, QT_QPA_PLATFORM="xcb", DISPLAY=display, **more)
+            command = [self.desktop, *map(str, options), "--code", str(start)]
+            return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+
+@contextmanager
+def _virtual_screen() -> Iterator[str]:
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x900x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield ":" + server.stdout.readline().strip()
+        finally:
+            server.terminate()
 
 
 def system_qgis() -> Qgis | None:
