@@ -1,0 +1,124 @@
+"""A user's map and thresholds, checked against each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radmap_core import feedback, units
+from radmap_core.assess.presets import PRESETS
+from radmap_core.errors import InputError, OptionError
+from radmap_core.geo.map import Map, opened_raster, read_map
+
+_MOST_LEVELS = 20
+_HIGHEST_ON_FOOT = 3.0  # m: a detector that is carried or driven
+
+
+@dataclass(frozen=True)
+class Level:
+    value: float
+    unit: str
+    meaning: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value:,.10g} {self.unit}".strip()
+
+
+def name_of(source: Any, otherwise: str = "The map") -> str:
+    return str(source) if isinstance(source, str | Path) else otherwise
+
+
+def open_map(source: Any, relative_error: float | None = None) -> Map:
+    """A map with values in it. `relative_error`, in percent, is the σ of one that has none."""
+    found = read_map(source)
+    known = np.isfinite(found.estimate)
+    if not known.any():
+        raise InputError(f"{name_of(source)} has no cell with a value: give another map.")
+    if found.crs is None and found.transform.is_identity:
+        raise InputError(f"{name_of(source)} is a picture with no cell size or place: georeference it first.")
+    sigma = found.sigma
+    if relative_error is not None:
+        if sigma is not None:
+            raise OptionError(f"{name_of(source)} has its own sigma band: drop --relative-error.")
+        sigma = np.abs(found.estimate) * (relative_error / 100)
+    if sigma is not None:
+        known &= np.isfinite(sigma)
+    estimate = np.where(known, found.estimate, np.nan).astype(np.float32)
+    sigma = None if sigma is None else np.where(known, sigma, np.nan)
+    return replace(found, estimate=estimate, sigma=sigma, unit=units.parse(found.unit) or found.unit)
+
+
+def at_ground_level(source: Map) -> bool:
+    return (source.reference_height or 0) <= _HIGHEST_ON_FOOT
+
+
+def usual_preset(source: Map) -> str | None:
+    """The first preset in the map's unit, if the map holds what a preset speaks of."""
+    fitting = (name for name, preset in PRESETS.items() if preset.unit == units.quantity(source.unit))
+    return next(fitting, None) if at_ground_level(source) else None
+
+
+def _check_preset(source: Map, name: str, preset: str) -> None:
+    unit = PRESETS[preset].unit
+    if units.quantity(source.unit) != unit:
+        tool = "dose-rate" if unit == units.MICROSIEVERT_PER_HOUR else "deposition"
+        mend = f"convert it with {tool}, or give" if source.unit else "if it is in that unit, give"
+        raise OptionError(
+            f"{name} {f'is in {source.unit}' if source.unit else 'states no unit'}, and --preset {preset} is in "
+            f"{unit}: {mend} --thresholds {','.join(f'{level:g}' for level in PRESETS[preset].levels)}."
+        )
+    if not at_ground_level(source):
+        raise OptionError(
+            f"{name} holds the rate at {source.reference_height:g} m, and --preset {preset} is for 1 m: "
+            "convert it with dose-rate."
+        )
+
+
+def with_background(source: Map) -> Map:
+    """A map of net readings with its background put back."""
+    background = source.settings.get("background") if source.quantity in ("ground", "readings") else 0
+    if not background:
+        return source
+    feedback.note(f"The background of {background:g} {source.unit} is added back: the levels include it.")
+    return replace(
+        source, estimate=source.estimate + background, settings=source.settings | {"background": 0}
+    )
+
+
+def against_levels(
+    source: Map, name: str, thresholds: Sequence[float] | None, preset: str | None
+) -> tuple[Map, list[Level]]:
+    """The map as the thresholds mean it, and the thresholds, rising."""
+    if thresholds and preset:
+        raise OptionError("--thresholds and --preset both set the levels: give one of them.")
+    if thresholds:
+        if len(thresholds) > _MOST_LEVELS:
+            raise OptionError(f"--thresholds has {len(thresholds)} levels: give at most {_MOST_LEVELS}.")
+        return source, [Level(value, source.unit) for value in sorted(set(thresholds))]
+    if preset is None:
+        preset = usual_preset(source)
+        if preset is None:
+            low, high = np.nanmin(source.estimate), np.nanmax(source.estimate)
+            span = f"{low:.4g} to {high:.4g} {source.unit}".strip()
+            raise OptionError(f"{name} runs from {span}, and no preset suits it: give --thresholds.")
+        feedback.note(f"Thresholds: the preset {preset}.")
+    _check_preset(source, name, preset)
+    named = PRESETS[preset]
+    factor = units.factor(named.unit, source.unit) or 1.0
+    levels = [Level(float(f"{v * factor:.6g}"), source.unit, meaning) for v, meaning in named.levels.items()]
+    return with_background(source) if units.is_dose_rate(source.unit) else source, levels
+
+
+def is_map(source: Any) -> bool:
+    """Whether an input that may be either is a raster, and no survey."""
+    if not isinstance(source, str | Path):
+        return isinstance(source, Map)
+    if Path(source).suffix.lower() in (".tif", ".tiff"):
+        return True
+    try:
+        with opened_raster(source) as raster:
+            return raster.count > 0 and raster.driver != "XYZ"  # GDAL takes a regular table for a raster
+    except InputError:
+        return False

@@ -1,0 +1,103 @@
+"""The route, within a budget of metres, that passes the most ground whose zone is in doubt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from radmap_core import feedback
+from radmap_core.assess.levels import Level
+from radmap_core.geo.draws import exceedance
+from radmap_core.geo.map import Map
+from radmap_core.physics.lattice import Array, Lattice
+
+_MOST_CELLS = 250_000
+_MOST_STOPS = 2000
+_SETTLED = 0.7  # the share of the doubt that one stop removes straight below it
+_WORTHWHILE = 0.002  # of the best stop's gain
+
+
+def doubt(source: Map, levels: Sequence[Level]) -> Array:
+    """Each cell's chance of lying on the other side of a threshold than it seems, summed over thresholds."""
+    chances = (exceedance(source, level.value) for level in levels)
+    return np.nan_to_num(sum(np.minimum(chance, 1 - chance) for chance in chances))
+
+
+def _legs(route: Array) -> Array:
+    return np.abs(np.diff(route))
+
+
+def _inserted(route: Array, stop: complex, pinned: bool) -> Array:
+    """The route with `stop` where it adds least. A pinned route keeps its two ends."""
+    reach = np.abs(route - stop)
+    at_ends = (np.inf, np.inf) if pinned else (reach[0], reach[-1])
+    added = np.concatenate([[at_ends[0]], reach[:-1] + reach[1:] - _legs(route), [at_ends[1]]])
+    return np.insert(route, added.argmin(), stop)
+
+
+def untangled(route: Array, pinned: bool) -> Array:
+    """Reverse stretches for as long as that shortens the route (2-opt)."""
+    # A free end is a leg of no length, to a point that is nowhere.
+    path = route.copy() if pinned else np.concatenate([[np.nan], route, [np.nan]])
+    improved = True
+    while improved:
+        improved = False
+        for first in range(1, len(path) - 2):
+            lasts, afters = path[first + 1 : -1], path[first + 2 :]
+            legs = np.nan_to_num(np.abs([afters - lasts, lasts - path[first - 1], afters - path[first]]))
+            saved = np.nan_to_num(abs(path[first] - path[first - 1])) + legs[0] - legs[1] - legs[2]
+            if saved.max() > 1e-6:
+                stretch = slice(first, first + 2 + saved.argmax())
+                path[stretch], improved = path[stretch][::-1].copy(), True
+    return path if pinned else path[1:-1]
+
+
+def _coarse(values: Array, lattice: Lattice, cell: float) -> tuple[Array, Lattice]:
+    factor = max(round(cell / lattice.cell), int(np.ceil(np.sqrt(values.size / _MOST_CELLS))))
+    for axis in (0, 1):
+        values = np.add.reduceat(values, np.arange(0, values.shape[axis], factor), axis)
+    return values, Lattice(lattice.west, lattice.north, lattice.cell * factor, *values.shape)
+
+
+def plan_route(risk: Array, lattice: Lattice, budget: float, swath: float, start: complex | None) -> Array:
+    """Waypoints as x + iy. With `start` the route leaves from there and returns, within the budget.
+
+    A stop settles the doubt about it, by a bell whose standard deviation is `swath` metres. Stops are added
+    by the doubt that they settle for each metre that they add.
+    """
+    risk, lattice = _coarse(risk.astype(float), lattice, swath / 2)
+    swath = max(swath, lattice.cell)
+    width = swath / lattice.cell
+    gain = ndimage.gaussian_filter(risk, width, mode="constant")
+    row, column = np.nonzero(gain > _WORTHWHILE * gain.max())
+    x, y = lattice.centres()
+    places, gain = (x + 1j * y)[row, column], gain[row, column]
+    if not len(places):
+        return places
+    floor, pinned = _WORTHWHILE * gain.max(), start is not None
+    if start is None:
+        # Begin where the budget can reach the most doubt, not at one lonely cell.
+        nearby = ndimage.uniform_filter(risk, int(budget / 4 / lattice.cell) + 1, mode="constant")
+        start = places[np.argmax(gain * nearby[row, column])]
+    route, tangled = np.array([start] * (1 + pinned)), 0
+    distance = np.abs(places - start)
+    for _ in feedback.steps(range(_MOST_STOPS), "Planning"):
+        best = np.argmax(np.where(gain > floor, gain / (distance + 2 * swath), 0))
+        if gain[best] <= floor:
+            break
+        longer = _inserted(route, places[best], pinned)
+        if _legs(longer).sum() > budget and tangled > len(route) // 20:
+            route, tangled = untangled(route, pinned), 0
+            longer = _inserted(route, places[best], pinned)
+        apart = np.abs(places - places[best])
+        if _legs(longer).sum() > budget:
+            gain[apart <= 2 * swath] = 0
+            continue
+        route, tangled, distance = longer, tangled + 1, np.minimum(distance, apart)
+        gain *= 1 - _SETTLED * np.exp(-((apart / swath) ** 2) / 4)  # two bells overlap as one √2 wider
+    if len(route) <= 2:
+        return route[:0] if pinned else route
+    route = untangled(route, pinned)
+    line = shapely.LineString(np.column_stack([route.real, route.imag])).simplify(swath / 4)
+    return shapely.get_coordinates(line) @ [1, 1j]
