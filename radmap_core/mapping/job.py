@@ -97,7 +97,7 @@ class Job:
             unit=unit,
             reference_height=self.context.reference_height,
             errors=estimate.errors,
-            settings={**figures, "background": self.loaded.background, **self._dated(), **fit.settings},
+            settings={**figures, "background": self.loaded.background, **self.dated(), **fit.settings},
             figures={**figures, "median": float(np.nanmedian(values)), "maximum": float(np.nanmax(values))},
         )
         if fit.settings.get("lag"):
@@ -110,7 +110,7 @@ class Job:
             result.companions = source_layers(fit.settings, self.grid, unit)
         return result.on(self.output_grid)
 
-    def _dated(self) -> dict[str, str]:
+    def dated(self) -> dict[str, str]:
         """The day of the median reading, if the survey has real dates."""
         survey = self.loaded.survey
         time = survey.column("time")

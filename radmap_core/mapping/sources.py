@@ -29,6 +29,8 @@ def announce(settings: dict[str, Any], unit: str) -> None:
         if "direction" in source:
             text += f", pointing {source['direction']:.0f}° from +x, half-angle {source['half_angle']:.0f}°"
         feedback.note(f"{text}.")
+    if count := settings.get("unexplained_readings"):
+        feedback.note(f"Readings far above the source model, kept in the map as small peaks: {count:,}.")
     if settings["gate"] == DOUBTFUL:
         feedback.warn(
             f"The readings differ from the source model by {10 ** settings['misfit'] - 1:.0%} beyond their "

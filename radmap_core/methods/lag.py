@@ -19,7 +19,7 @@ _MOST_PAIRS = 3000
 _BLOCKS = 24
 
 # Shares of a reading, and how far back each lies: in counting windows, and in time constants.
-_EDGES = np.array([0, 0.25, 0.5, 0.72, 0.9, 0.985, 1])
+_EDGES = np.array([0, 0.25, 0.5, 0.72, 0.89, 0.975, 0.997, 1])
 SHARES = np.diff(_EDGES)
 _REST = np.maximum(1 - _EDGES, 1e-300)
 DEPTHS = np.array([(_EDGES[1:] + _EDGES[:-1]) / 2 - 0.5, np.diff(_REST * np.log(_REST)) / SHARES])
@@ -127,7 +127,10 @@ def estimate_lag(readings: Readings, context: Context) -> LagEstimate:
     blocks = np.array([block.sum(0) for block in np.array_split(excess, _BLOCKS)])
     resampled = np.random.default_rng(0).multinomial(_BLOCKS, np.full(_BLOCKS, 1 / _BLOCKS), 200)
     found = _lowest(lags, np.vstack([np.ones(_BLOCKS), resampled]) @ blocks)
-    if not lags[1] < found[0] < lags[-2]:
+    best = np.abs(lags - found[0]).argmin()
+    # Over even ground some lag fits the noise best, but even then the passes have little in common.
+    alike = np.nanvar(mismatch[:, best]) < np.nanvar(shifted[0, :, best])
+    if not (alike and lags[1] < found[0] < lags[-2]):
         return LagEstimate()
     return LagEstimate(float(found[0]), float(np.hypot(found[1:].std(), 0.05 * track.interval)))
 
@@ -144,7 +147,7 @@ def track_of(readings: Readings, context: Context) -> Track | None:
     """The path of the detector, through held-out points too."""
     track = Track.of(readings if context.track is None else context.track)
     if track is None and context.lag:
-        raise OptionError("--lag needs the time of each reading: add a time column, or drop --lag.")
+        raise OptionError("--lag needs times that trace the detector's path: add them, or drop --lag.")
     return track
 
 

@@ -83,7 +83,7 @@ def ann_map(source: Any, model: Model, windows: Sequence[str], options: Mapping[
     estimate, sigma = (np.where(seen, band.values, np.nan) for band in made.bands.values())
     known = model.calibration
     result = dose_map(job.grid, estimate, sigma, known.dose_unit, made, known.scale_error)
-    result.settings |= made.settings | {"features": recipe.features} | job._dated()
+    result.settings |= made.settings | {"features": recipe.features} | job.dated()
     result = result.on(job.output_grid)
 
     # Counts are taken on the user's own cells, since a count cannot be interpolated.

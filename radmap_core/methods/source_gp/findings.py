@@ -23,18 +23,18 @@ ADEQUATE, DOUBTFUL, REJECTED, NO_SOURCE = "adequate", "doubtful", "rejected", "n
 def describe(template: Template, covariance: Array, numbers: list[int], step: float) -> list[dict[str, Any]]:
     """The numbered sources, strongest first. Angles are in degrees, anticlockwise from +x.
 
-    Each σ holds the fit's own, and a part for what no template gets right: a `step` in position, half a
-    degree in angle, and a tenth of the strength.
+    Each σ holds the fit's own, and a part for what no template gets right: 10 cm and half a `step` in
+    position, half a degree in angle, and a tenth of the strength.
     """
     sigmas = template.with_vector(np.sqrt(covariance.diagonal().clip(0))).sources
-    found = []
+    found, least = [], np.hypot(step / 2, 0.1)
     for source, sigma in ((template.sources[number], sigmas[number]) for number in numbers):
         strength = np.exp(source[STRENGTH])
         figures = {
             "x": source[X],
             "y": source[Y],
-            "x_sigma": np.hypot(sigma[X], step),
-            "y_sigma": np.hypot(sigma[Y], step),
+            "x_sigma": np.hypot(sigma[X], least),
+            "y_sigma": np.hypot(sigma[Y], least),
             "strength": strength,
             "strength_sigma": strength * np.hypot(sigma[STRENGTH], 0.1),
             "core": np.exp(source[CORE]),

@@ -27,7 +27,7 @@ def fit(readings: Readings, context: Context, most: int) -> tuple[SourceModel | 
     detector = Detector()
     if track and (track.interval <= LONGEST_LAG or context.lag):
         detector = Detector(track, Hold.of(readings))
-    kept = fresh(readings, detector.hold)
+    kept = fresh(readings, track, detector.hold)
     scales = Scales.of(kept)
     findings: dict[str, Any] = {"sources": [], "gate": NO_SOURCE}
     if scales.step * context.kernel.mu > 1:  # air would hide a source from all but one reading

@@ -12,7 +12,7 @@ from radmap_core.physics.lattice import Array
 
 TOLERANCE = 0.06  # of the misfit, in log10: 15%
 LOOSE_TOLERANCE = 0.12  # for a template that knows nothing of the lag or of scatter: about 30%
-_AROUND = np.append(0, np.exp(2j * np.pi * np.arange(8) / 8))
+AROUND = np.append(0, np.exp(2j * np.pi * np.arange(8) / 8))
 _TOGETHER = 5
 _UNEXPLAINED = 0.25  # of the rise in the readings where the sources shine
 
@@ -24,7 +24,7 @@ def misses(template: Template, exposure: Exposure, level: Array, scales: Scales,
     far as most of its nearest neighbours miss the same way.
     """
     places = exposure.places(template.common)
-    nearby = scales.level(exposure.shares @ template.rate(places + slack * _AROUND[:, None, None]))
+    nearby = scales.level(exposure.shares @ template.rate(places + slack * AROUND[:, None, None]))
     beyond = level - level.clip(nearby.min(0), nearby.max(0))
     centres = exposure.shares @ places
     xy = np.column_stack([centres.real, centres.imag])

@@ -9,7 +9,8 @@ from scipy.spatial import cKDTree
 from radmap_core import feedback
 from radmap_core.methods.base import Context, Estimate, Readings, height_gain
 from radmap_core.methods.source_gp.detector import Detector
-from radmap_core.methods.source_gp.residual import ResidualField, fit_variances
+from radmap_core.methods.source_gp.gate import AROUND
+from radmap_core.methods.source_gp.residual import Excesses, ResidualField, fit_variances
 from radmap_core.methods.source_gp.sample import Scales, worth
 from radmap_core.methods.source_gp.template import Template
 from radmap_core.physics.fields import ErrorSpectrum
@@ -76,10 +77,16 @@ class SourceModel(LogModel):
         residual = scales.level(readings.value) - level
         rows = slice(None, None, len(readings) // 20_000 + 1)
         self.shares = fit_variances(causes[:, rows], residual[rows], worth(place[rows], scales.step))
-        self.field = ResidualField(place, residual, self.shares @ causes, scales.step)
+        variance = self.shares @ causes
+        self.field = ResidualField(place, residual, variance, scales.step)
+        # A high reading within a step of a beam is the beam's.
+        high = np.flatnonzero(residual > 0.3)
+        nearby = [template.rate(place[high] + scales.step * way) for way in AROUND]
+        excess = scales.level(readings.value[high]) - np.maximum(level[high], scales.level(np.max(nearby, 0)))
+        self.excesses = Excesses(place[high], excess, variance[high], self.field, 1.5 * scales.step)
         self.tree = cKDTree(readings.xy, balanced_tree=False)
         self.closest = self.tree.query([source[:2] for source in template.sources], [3])[0][:, 0]
-        self.settings |= self.field.settings
+        self.settings |= self.field.settings | {"unexplained_readings": len(self.excesses.excess)}
 
     def _template_at(self, points: Readings, draws: list[Template]) -> tuple[Array, Array, Array, Array]:
         """Each point's true place, its level, the causes of its scatter, and the variance over `draws`."""
@@ -114,4 +121,5 @@ class SourceModel(LogModel):
         field, field_variance, _ = self.field.at(place)
         variance += field_variance + self._unseen(place, self.tree.query(points.xy)[0])
         variance += self.shares @ causes if noise else self.shares[_POSITION] * causes[_POSITION]
-        return level + field, variance
+        excess, excess_variance = self.excesses.at(place)
+        return level + field + excess, variance + excess_variance

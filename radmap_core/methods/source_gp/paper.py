@@ -10,7 +10,7 @@ from radmap_core import units
 from radmap_core.methods.base import Context, Readings
 from radmap_core.methods.lag import estimate_lag
 from radmap_core.methods.source_gp.detector import Exposure
-from radmap_core.methods.source_gp.findings import ADEQUATE, REJECTED, describe
+from radmap_core.methods.source_gp.findings import ADEQUATE, NO_SOURCE, REJECTED, describe
 from radmap_core.methods.source_gp.gate import LOOSE_TOLERANCE, misses, root_mean_square
 from radmap_core.methods.source_gp.model import LogModel
 from radmap_core.methods.source_gp.residual import ResidualField
@@ -92,11 +92,11 @@ class Gate:
     """Judges templates of one survey. Each reading is allowed the shift that the ignored lag gives it."""
 
     def __init__(self, readings: Readings, context: Context) -> None:
-        ordered = fresh(readings, None)
+        track, lag = Track.of(readings), estimate_lag(readings, context)
+        ordered = fresh(readings, track)
         scales = Scales.of(ordered)
         self.scales = replace(scales, floor=_one_microsievert(context.unit, scales.floor))
         self.sample = thinned(ordered, self.scales, _MOST)
-        track, lag = Track.of(readings), estimate_lag(readings, context)
         self.slack = scales.step / 2
         if track and lag.error < 1.5:
             self.slack += 0.7 * float(np.median(np.abs(track.shift(self.sample, lag.seconds))))
@@ -115,11 +115,15 @@ def fit(readings: Readings, context: Context) -> PaperModel:
         gate.sample.x + 1j * gate.sample.y, gate.sample.value, gate.scales.floor
     )
     misfit = gate.misfit(template)
-    adequate = misfit <= LOOSE_TOLERANCE
+    verdict = ADEQUATE if misfit <= LOOSE_TOLERANCE else REJECTED
+    rate = template.rate(gate.sample.x + 1j * gate.sample.y)
+    if np.sum(rate > 2 * rate.min() + gate.scales.floor) < 3:
+        verdict = NO_SOURCE
+    adequate = verdict == ADEQUATE
     model = PaperModel(readings, context, gate.scales, template if adequate else template.without(0))
     model.settings |= {
         "sources": describe(template, covariance, [0] if adequate else [], gate.scales.step),
-        "gate": ADEQUATE if adequate else REJECTED,
+        "gate": verdict,
         "misfit": round(misfit, 4),
     }
     return model

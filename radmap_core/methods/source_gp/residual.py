@@ -10,7 +10,7 @@ from radmap_core.methods.kriging.fitting import fit_variogram
 from radmap_core.methods.kriging.ordinary import OrdinaryKriging
 from radmap_core.physics.lattice import Array
 
-_OUTLIER = 3.0  # σ
+_OUTLIER, _EXCESS = 3.0, 4.0  # σ
 
 
 def fit_variances(causes: Array, residual: Array, weight: Array) -> Array:
@@ -21,7 +21,7 @@ def fit_variances(causes: Array, residual: Array, weight: Array) -> Array:
         square = residual**2 * 6 / (5 + residual**2 / variance)  # Student's t with 5 degrees of freedom
         gain = (causes @ (weight * square / variance**2)) / np.maximum(causes @ (weight / variance), 1e-300)
         share = share * gain + 1e-12
-    return share * 5 / 3  # from the scale of such a t to its variance
+    return 1.5 * share  # so that 2σ holds 94% of such a t, much as it does of a Gaussian
 
 
 class ResidualField:
@@ -46,3 +46,27 @@ class ResidualField:
     def at(self, place: Array) -> Array:
         """Three rows: the field, its variance, and the nugget."""
         return self.kriging.at(np.column_stack([place.real, place.imag]))
+
+
+class Excesses:
+    """Readings far above both the template and the smooth field. A robust fit passes over them, but each may
+    be a small hot spot, so it stays in the map as a peak of about `width` metres, with a wide σ around it."""
+
+    def __init__(
+        self, place: Array, residual: Array, variance: Array, field: ResidualField, width: float
+    ) -> None:
+        least = np.maximum(_EXCESS * np.sqrt(variance), np.log(1.5))
+        rows = np.flatnonzero(residual > least)
+        excess = residual[rows] - (field.at(place[rows])[0] if len(rows) else 0)
+        kept = excess > least[rows]
+        self.excess, self.width = excess[kept], width
+        self.tree = cKDTree(np.column_stack([place.real[rows[kept]], place.imag[rows[kept]]]))
+
+    def at(self, place: Array) -> tuple[Array, Array]:
+        """What to add to the log of the rate, and to its variance."""
+        reach = 6 * self.width
+        distance, index = self.tree.query(
+            np.column_stack([place.real, place.imag]), 4, distance_upper_bound=reach
+        )
+        excess, square = np.append(self.excess, 0)[index], (distance / self.width) ** 2
+        return (excess * np.exp(-square)).max(1), (excess * np.exp(-square / 8) / 3).max(1) ** 2

@@ -1,22 +1,22 @@
 """The readings that a template is fitted to, and what each is worth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from radmap_core.methods.base import Readings
 from radmap_core.methods.geometry import position_groups
-from radmap_core.methods.track import Hold
+from radmap_core.methods.track import Hold, Track
 from radmap_core.physics.lattice import Array
 
 _SHARED_ERROR = 0.3  # the part of their error that readings from one spot have in common
 
 
-def fresh(readings: Readings, hold: Hold | None) -> Readings:
+def fresh(readings: Readings, track: Track | None, hold: Hold | None = None) -> Readings:
     """The readings in the order of time, without the rows that only repeat a held display."""
-    if readings.time is None:
-        return readings
+    if readings.time is None or track is None:
+        return replace(readings, time=None)
     readings = readings[np.argsort(readings.time, kind="stable")]
     if hold is None or readings.time is None:
         return readings

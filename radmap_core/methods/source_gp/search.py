@@ -27,7 +27,7 @@ _RISE = np.log(2)  # a source lifts at least three readings by this much
 _NEIGHBOURS = 6
 _STARTS = 4  # of a beam, that are fitted
 _CUT = 0.75  # of the misfit, that may remain after adding a source within another's beam
-_MARGIN = 0.08  # by which sources must predict better than no source: rough ground comes near by chance
+_MARGIN = 0.12  # by which sources must predict better than no source: rough ground comes near by chance
 
 
 class _Neighbours:
@@ -67,20 +67,19 @@ class Search:
         near, far = (each.surprise(residual, weight) for each in (self.near, self.far))
         count = weight.sum()
         price = 0.5 * np.log(count) * sum(len(source) + 2 for source in template.sources)
-        return float(count * (near + far / 4 + _MARGIN * bool(template.sources)) + price)
+        return float(count * (near + far / 2 + _MARGIN * bool(template.sources)) + price)
 
     def best(self, most: int) -> Template:
         best = current = self.empty
-        # One source of two crossing beams explains little, so the search looks two ahead.
-        while len(current.sources) < min(most, len(best.sources) + 2):
-            grown = self._grown(current)
-            if grown is None:
-                break
-            if len(grown.sources) == 2 and self.problem.misfit(grown) < 0.9 * self.problem.misfit(current):
-                grown = self._renewed(self._renewed(grown, 0), 0)
+        while len(current.sources) < most and (grown := self._grown(current)):
+            falling = self.problem.misfit(grown) < 0.87 * self.problem.misfit(current)
+            if falling and len(grown.sources) in (2, 3):
+                for _ in grown.sources:
+                    grown = self._renewed(grown, 0)
             best, current = min(best, grown, key=self.score), grown
-        if len(best.sources) > 2:
-            best = self._renewed(self._renewed(best, 0), 0)
+            # One of several crossing beams explains little by itself, so the search looks ahead.
+            if len(current.sources) - len(best.sources) >= (4 if falling else 2):
+                break
         return self._shaken(self._pruned(best))
 
     def _shaken(self, template: Template) -> Template:
@@ -106,10 +105,10 @@ class Search:
             if len(template.sources) == 1:
                 break
             rest = self._refined(template.without(number))
-            # Where other sources shine, this one could be patching their errors, so it has to do much more.
-            patch = template.lights(number) and self.problem.misfit(template) > _CUT * self.problem.misfit(
-                rest
-            )
+            # Within a beam, or as a further beam, this source could be patching the errors of the others.
+            beams = len(template.sources[number]) == BEAM and BEAM in map(len, rest.sources)
+            slight = self.problem.misfit(template) > _CUT * self.problem.misfit(rest)
+            patch = slight and (beams or template.lights(number))
             if patch or self.score(rest) < self.score(template):
                 template = rest
         return template
