@@ -92,10 +92,10 @@ def _run(words: Sequence[str]) -> None:
     if as_json:
         print(json.dumps(result.figures | written))
         return
-    for key, value in result.figures.items():
-        print(f"{key.replace('_', ' ')}: {f'{value:.5g}' if isinstance(value, float) else value}")
     for path in written.values():
         print(f"Wrote {path}")
+    for key, value in result.figures.items():
+        print(f"{key.replace('_', ' ')}: {f'{value:.5g}' if isinstance(value, float) else value}")
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -60,6 +60,10 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+def current() -> Listener:
+    return _listener.get()
+
+
 def note(message: str) -> None:
     _listener.get().note(message)
 

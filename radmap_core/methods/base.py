@@ -50,6 +50,7 @@ class Context:
     unit: str = ""
     device: str | None = None
     seed: int = 0
+    scheduler: str | None = None  # the address of a Dask scheduler that is to run the tiles
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 
 Far ground is smooth to the detector, so the sum runs over a pyramid. The coarsest level holds K out to
 where a thousandth of the signal is left. Each finer level holds, in a window around the reading, only what
-quintic interpolation from the level above gets wrong. A reading costs some hundreds of weights at any size of
+quintic interpolation from the level above gets wrong. A reading costs under a thousand weights at any size of
 survey, so time and memory are linear in readings and cells.
 """
 
@@ -25,8 +25,8 @@ from radmap_core.physics.terrain import Terrain
 
 _WINDOW = 20  # nodes a side
 _PARENTS = _WINDOW // 2 + 6  # coarser nodes that a window is interpolated from
-_TOLERANCE = 0.003  # a smaller relative correction is not stored
-_NEGLIGIBLE = 1e-7  # nor one below this share of a reading
+_TOLERANCE = 0.004  # a smaller relative correction is not stored
+_NEGLIGIBLE = 5e-7  # nor one below this share of a reading
 _TAIL = 0.999
 _LOW = 2.5  # below this many cells of height, the nearest cells need quadrature
 _CHUNK = 256  # readings weighed at once, to stay in the cache

@@ -5,6 +5,8 @@ from typing import Protocol
 
 from radmap_core.physics.lattice import Array, Lattice
 
+WATER_SHARE = 0.03  # of what land would give: water shields its bed, and flowing water carries fallout off
+
 
 @dataclass(frozen=True)
 class Terrain:
@@ -13,6 +15,10 @@ class Terrain:
     elevation: Array | None = None  # m
     water: Array | None = None  # share of the cell, 0 to 1
     canopy: Array | None = None  # m above the ground
+
+    def dryness(self) -> Array | float:
+        """The strength expected of each cell, as a share of dry land's."""
+        return 1.0 if self.water is None else 1 - self.water * (1 - WATER_SHARE)
 
 
 class Site(Protocol):

@@ -64,6 +64,7 @@ def tool(group: str, title: str, example: str) -> Callable[[Callable[P, R]], Cal
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             signature.bind(*args, **kwargs)
             given = checked(name, parameters, dict(zip(positional, args, strict=False)) | kwargs)
+            given = {key: p.default for key, p in parameters.items() if p.is_output and p.default} | given
             check_outputs(parameters, given)
             result = function(**given)  # type: ignore[call-arg]
             settings = recorded(parameters, given)

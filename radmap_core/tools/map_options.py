@@ -78,6 +78,15 @@ class ModelOptions(SurveyOptions, total=False):
     ]
     device: Device
     seed: Seed
+    scheduler: Annotated[
+        str,
+        Parameter(
+            "text",
+            "Dask scheduler",
+            "The address of a Dask scheduler that you run, to invert the tiles of a large survey on its workers.",
+            advanced=True,
+        ),
+    ]
 
 
 class MapOptions(ModelOptions, GridOptions, total=False):

@@ -1,0 +1,15 @@
+"""Bayesian inversion through the footprint, with a Gaussian-process prior on the log ground."""
+
+from radmap_core.methods.base import Context, Readings
+from radmap_core.methods.gp.inversion import Inversion
+from radmap_core.methods.gp.summary import summarise
+from radmap_core.methods.mosaic import Mosaic
+from radmap_core.methods.tiles import Solution, Tile
+
+
+def solve(tile: Tile) -> Solution:
+    return summarise(Inversion(tile))
+
+
+def fit(readings: Readings, context: Context) -> Mosaic:
+    return Mosaic(solve, readings, context)
