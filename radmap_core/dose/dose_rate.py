@@ -138,5 +138,8 @@ def dose_rate_map(
     result = dose_map(seen.grid, estimate, sigma, unit, seen, float(np.hypot(shared, inherited)))
     fitted = {"factor": line.factor, "offset": line.offset, "calibration_error": shared}
     result.settings |= fitted | figures | {"misfit": misfit}
+    if "compact_sources" in source.settings:
+        found = source.settings["compact_sources"]
+        result.settings["compact_sources"] = [s | {"strength": s["strength"] * line.factor} for s in found]
     result.figures = fitted | figures | result.figures
     return result.on(source.grid)

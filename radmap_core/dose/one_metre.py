@@ -8,7 +8,7 @@ from scipy import fft
 from scipy.ndimage import distance_transform_edt
 
 from radmap_core import feedback
-from radmap_core.geo.draws import draw_maps
+from radmap_core.geo.draws import draw_maps, without_scale_error
 from radmap_core.geo.map import Map
 from radmap_core.physics.fields import ErrorSpectrum
 from radmap_core.physics.kernels import Kernel
@@ -53,10 +53,8 @@ def at_one_metre(source: Map, kernel: Kernel, seed: int = 0) -> Map:
     estimate = np.where(known, view(source.estimate), np.nan)
     if source.sigma is None:
         return replace(source, estimate=estimate)
-    local = np.sqrt(
-        np.maximum(np.nan_to_num(source.sigma) ** 2 - (source.scale_error * source.estimate) ** 2, 0)
-    )
-    draws = draw_maps(replace(source, sigma=local, scale_error=0.0), _DRAWS, seed)
+    own = without_scale_error(source)
+    draws = draw_maps(own, _DRAWS, seed)
     before, after, kept = np.zeros(known.shape), np.zeros(known.shape), list[Array]()
     for _, draw in zip(feedback.steps(range(_DRAWS), "Carrying σ"), draws, strict=True):
         error = draw - source.estimate
@@ -65,7 +63,9 @@ def at_one_metre(source: Map, kernel: Kernel, seed: int = 0) -> Map:
         after += seen**2
         kept = [*kept, seen.astype(np.float32)][:_DRAWS_FOR_SPECTRUM]
     # The draws say only how much of the error averages out: that ratio has far less sampling noise than σ.
-    local = view(local).clip(0) * np.sqrt(after) / np.maximum(view(np.sqrt(before)), 1e-30)
+    local = (
+        view(own.bands["sigma"].values).clip(0) * np.sqrt(after) / np.maximum(view(np.sqrt(before)), 1e-30)
+    )
     scaled = np.where(known, np.array(kept) / np.maximum(local, 1e-30), 0)
     errors = ErrorSpectrum.of(scaled, source.grid.lattice.cell)
     return replace(

@@ -38,7 +38,7 @@ def window_rates(scene: Scene, track: Track, background: float) -> Array:
     photons get the air and soil-angle terms, and scattered ones pass air and trees more easily.
     """
     canopy = scene.site.whole.canopy
-    thinned = _with_canopy(scene, None if canopy is None else 0.6 * canopy)
+    thinned = _with_canopy(scene, None if canopy is None else 0.75 * canopy)
     scattered, direct = 0.68 * thinned.rate(track, Kernel(0.0055)), 0.32 * scene.rate(track, AirSoilKernel())
     caesium = np.pad(np.maximum([scattered, direct], 0), ((0, 2), (0, 0)))
     return caesium + background * _BACKGROUND_SHARES[:, None]
