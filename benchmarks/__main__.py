@@ -49,6 +49,8 @@ def report(name: str, case: Case) -> bool:
 
 
 def main() -> int:
+    for limit in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.pop(limit, None)  # every program gets every core
     cases = find_cases()
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
@@ -64,8 +66,6 @@ def main() -> int:
     if unknown := set(options.cases) - cases.keys():
         parser.error(f"no case is named {', '.join(sorted(unknown))}: see --help")
     LIMITS.cap, LIMITS.repeats, LIMITS.peers = options.cap, max(options.repeats, 1), not options.no_peers
-    for limit in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.pop(limit, None)  # every program gets every core
     print(f"# {os.cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
     finished = [report(name, cases[name]) for name in options.cases or cases]
     return 0 if all(finished) else 1
