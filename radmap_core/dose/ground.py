@@ -40,8 +40,10 @@ class GroundReadings:
     def where(self, paired: Array, least: int) -> "GroundReadings":
         """The cells that have a partner from the air, which must number at least `least`."""
         if paired.sum() < least:
-            raise InputError(f"{self.name} has readings in {paired.sum()} mesh cells that the survey covers, "
-                             f"and at least {least} are needed: give more, from the same ground.")  # fmt: skip
+            raise InputError(
+                f"{self.name} has readings in {paired.sum()} mesh cells that the survey covers, "
+                f"and at least {least} are needed: give more, from the same ground."
+            )
         feedback.note(f"Paired {paired.sum():,} of the {len(paired):,} mesh cells with ground readings.")
         return replace(self, x=self.x[paired], y=self.y[paired], dose=self.dose[paired])
 
@@ -64,15 +66,17 @@ class GroundReadings:
 
 
 def load_ground(source: Any, options: Mapping[str, Any], crs: CRS | None, mesh: float) -> GroundReadings:
-    """Ground readings in the working `crs`. `options` may hold their `ground_value`, `ground_unit` and `crs`."""
+    """Ground readings in the working `crs`. `options` may hold `ground_value`, `ground_unit` and `crs`."""
     own = {key: options.get(f"ground_{key}") for key in ("value", "unit")}
     own |= {"crs": "local" if crs is None else options.get("crs"), "date_order": options.get("date_order")}
     loaded = load_survey(source, {key: v for key, v in own.items() if v is not None} | {"height": 1.0}, crs)
     survey, readings = loaded.survey, loaded.readings
     stated = survey.unit or units.MICROSIEVERT_PER_HOUR
     if (unit := units.quantity(stated)) not in DOSE_UNITS:
-        raise InputError(f"{survey.name} is in {stated}, and ground readings must be dose rates in sievert or "
-                         "gray: name such a column with --ground-value.")  # fmt: skip
+        raise InputError(
+            f"{survey.name} is in {stated}, and ground readings must be dose rates in "
+            "sievert or gray: name such a column with --ground-value."
+        )
     if not survey.unit:
         feedback.note(f"{survey.name} is taken to be in {unit}: --ground-unit gives another.")
     x, y, dose = mesh_means(readings.x, readings.y, readings.value[None] * units.factor(stated, unit), mesh)

@@ -14,7 +14,7 @@ from radmap_core.physics.lattice import Array
 MAX_UNITS = 25
 _PATIENCE = 4  # units in a row that bring no gain
 _CANDIDATES, _STEPS, _RATE = 8, 80, 0.08
-_DECAY, _RIDGE = 2e-3, 2e-3
+_DECAY, _RIDGE = 2e-3, 2e-2
 
 
 @dataclass(frozen=True)

@@ -68,10 +68,14 @@ def iterate(
         misfit = (expected - readings) ** 2 / variance
         freedom = float(((expected[1] - expected[0]) / nudge).mean().clamp(0, 0.99))
         score = float(misfit[0].mean()) / (1 - freedom) ** 2
-        unseen = float(misfit[2:][used[2:] == 0].mean()) if held_out.any() else score
+        missed = misfit[2:][used[2:] == 0] if held_out.any() else misfit[0]
+        unseen = float(missed.sqrt().mean())  # in absolute errors, so that one hot spot has no say
         lowest_unseen = min(lowest_unseen, unseen)
         if steps is not None or (score < lowest and unseen <= _TOLERANCE * lowest_unseen):
-            best, lowest = (scale * ground[0].cpu().numpy(), step, scale * max(unseen, score)), score
+            best, lowest = (
+                (scale * ground[0].cpu().numpy(), step, scale * max(float(missed.mean()), score)),
+                score,
+            )
         elif step > 1.3 * best[1] + 8:
             break
         gain = 1 + footprint.adjoint(used * (readings / expected - 1)) / sensitivity

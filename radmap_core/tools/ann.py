@@ -34,7 +34,7 @@ def train_ann(
         Parameter(
             "choice",
             "Features",
-            "paper is one reading's windows and height; terrain adds the inversion, the canopy and the relief.",
+            "paper is one reading's windows and height; terrain adds the inversion, canopy and relief.",
             choices=("terrain", "paper"),
         ),
     ] = "terrain",
@@ -81,7 +81,7 @@ def ann(
     """Map the dose rate at 1 m with a trained model.
 
     The bands are the dose rate, its σ, and the number of training cases with a similar height, total count
-    and dose rate: 200 or more mark a well-supported cell. A hotter site than the model has seen is not capped.
+    and dose rate: 200 or more mark a well-supported cell. A site hotter than any in training is not capped.
     """
     from radmap_core.dose.ann.applying import ann_map
     from radmap_core.dose.ann.model import read_model

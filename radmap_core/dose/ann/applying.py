@@ -63,7 +63,7 @@ def ann_map(source: Any, model: Model, windows: Sequence[str], options: Mapping[
     recipe = model.recipe
     if windows and len(windows) != len(recipe.windows):
         raise OptionError(f"--windows does not match the model, which was trained with "
-                          f"{','.join(recipe.windows) or 'totals alone'}: give the same windows.")  # fmt: skip
+                          f"{','.join(recipe.windows) or 'totals alone'}: give those.")  # fmt: skip
     if list(windows) != recipe.windows and sorted(windows) == sorted(recipe.windows):
         raise OptionError(
             f"--windows are in another order than the model's: give {','.join(recipe.windows)}."
@@ -77,8 +77,8 @@ def ann_map(source: Any, model: Model, windows: Sequence[str], options: Mapping[
     job = open_job(source, _matching_options(recipe, options) | {"windows": windows or recipe.windows})
     survey, readings, seen = job.loaded.survey, aerial_readings(job), job.seen()
     if survey.unit != recipe.unit:
-        raise InputError(f"{survey.name} is in {survey.unit or 'no stated unit'}, and the model was trained on "
-                         f"{recipe.unit or 'values with none'}: give a survey by the same detector.")  # fmt: skip
+        raise InputError(f"{survey.name} is in {survey.unit or 'no stated unit'}, and the model is for "
+                         f"{recipe.unit or 'values with none'}: give the same detector's.")  # fmt: skip
     made = (_by_paper if recipe.features == "paper" else _by_terrain)(job, model, readings)
     estimate, sigma = (np.where(seen, band.values, np.nan) for band in made.bands.values())
     known = model.calibration
@@ -94,6 +94,8 @@ def ann_map(source: Any, model: Model, windows: Sequence[str], options: Mapping[
     result.extra["similar_cases"] = Band(similar)
     result.figures["share_with_200_cases"] = float(np.mean(similar[mapped] >= ENOUGH_CASES))
     if (unlike := np.mean(similar[mapped] == 0)) > 0.2:
-        feedback.warn(f"{unlike:.0%} of the map is unlike any training case in height, count or dose rate. It is "
-                      "converted in proportion to its counts: check it with ground readings.")  # fmt: skip
+        feedback.warn(
+            f"{unlike:.0%} of the map is unlike any training case in height, count or dose rate. "
+            "It is converted in proportion to its counts: check it with ground readings."
+        )
     return result

@@ -1,6 +1,7 @@
 """Pairing a survey with ground readings, and growing the networks on the pairs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from radmap_core.physics.lattice import Array
 LEAST_CASES = 30
 _MOST_CASES = 20_000  # beyond this, more cases only cost time
 _TEST_SHARE = 0.3
+_CANOPY_SHARES = (1.0, 0.75, 0.55, 0.35)
 
 
 def paired_cases(
@@ -55,25 +57,39 @@ def paired_cases(
     lattice = job.grid.lattice
     seen = covered(readings, lattice, reach(readings, context.spacing) / 2)
     walk = walk.where(lattice.sample(seen.astype(float), walk.x, walk.y) > 0.5, LEAST_CASES)
-    return recipe, Surroundings.of(job, recipe, readings).at(walk.x, walk.y), walk
+    trials = []
+    for share in feedback.steps(_CANOPY_SHARES if recipe.canopy else (1.0,), "Inverting"):
+        trial = replace(recipe, canopy_share=share)
+        with feedback.listening(feedback.Quiet()):
+            cases = Surroundings.of(job, trial, readings).at(walk.x, walk.y)
+        trials.append((_linear_loss(cases, walk.dose, walk.folds()), trial, cases))
+    # Where the walk cannot tell the shares apart, the largest is the one that does not under-report a forest.
+    lowest = min(loss for loss, _, _ in trials)
+    return next((trial, cases, walk) for loss, trial, cases in trials if loss <= 1.03 * lowest)
 
 
-def _background(cases: Cases, dose: Array, weight: Array, splits: list[Array]) -> float:
-    """The rate that gives no dose, when held-out cases clearly show one.
+def _weights(dose: Array) -> Array:
+    """Halfway between relative and absolute errors, as hot ground matters most."""
+    return np.minimum(dose, np.quantile(dose, 0.98))
+
+
+def _linear_loss(cases: Cases, dose: Array, fold: Array, background: float = 0.0) -> float:
+    """How badly the network without hidden units does on held-out blocks."""
+    target, weight, total = np.log(dose / net_rate(cases.rate, background)), _weights(dose), 0.0
+    for out in (fold == k for k in np.unique(fold)):
+        network = cascade.linear(cases.inputs[~out], target[~out], weight[~out])
+        total += weight[out] @ (network(cases.inputs[out]) - target[out]) ** 2
+    return float(total)
+
+
+def _background(cases: Cases, dose: Array, fold: Array) -> float:
+    """The rate that gives no dose, when held-out blocks clearly show one.
 
     Left in, a detector's own background would lower the factor of a cool site and under-report a hot one.
     """
-
-    def loss(background: float) -> float:
-        target, total = np.log(dose / net_rate(cases.rate, background)), 0.0
-        for out in splits:
-            network = cascade.linear(cases.inputs[~out], target[~out], weight[~out])
-            total += weight[out] @ (network(cases.inputs[out]) - target[out]) ** 2
-        return total
-
-    losses = {level: loss(level) for level in np.linspace(0, 0.95, 20) * np.quantile(cases.rate, 0.05)}
-    best = min(losses, key=losses.__getitem__)
-    return float(best) if losses[best] < 0.9 * losses[0] else 0.0
+    levels = np.linspace(0, 0.95, 20) * np.quantile(cases.rate, 0.05)
+    losses = np.array([_linear_loss(cases, dose, fold, level) for level in levels])
+    return float(levels[losses.argmin()]) if losses.min() < 0.9 * losses[0] else 0.0
 
 
 def _correlation(first: Array, second: Array) -> float:
@@ -103,16 +119,16 @@ def train(
     if len(bins) < ENOUGH_CASES:
         feedback.warn(f"Only {len(bins)} training cases: the error settles from about {ENOUGH_CASES}.")
     if _correlation(np.log(cases.rate), np.log(walk.dose)) < 0.3:
-        raise InputError(f"{walk.name} does not follow the survey's rate, so no conversion can be learned: check "
-                         "its positions, and include both hot and cool ground.")  # fmt: skip
+        raise InputError(
+            f"{walk.name} does not follow the survey's rate, so nothing can be learned: "
+            "check its positions, and include both hot and cool ground."
+        )
     kept = np.sort(rng.permutation(len(bins))[:_MOST_CASES])
     cases, dose, fold = cases[kept], walk.dose[kept], walk.folds()[kept]
     splits = [fold == k for k in np.unique(fold)]
     if recipe.features == "paper":
         splits = [rng.permutation(len(dose)) < _TEST_SHARE * len(dose)]
-    # Halfway between relative and absolute errors, as hot ground matters most.
-    weight = np.minimum(cases.rate, np.quantile(cases.rate, 0.98))
-    background = _background(cases, dose, weight, splits)
+    weight, background = _weights(dose), _background(cases, dose, fold)
     rate = net_rate(cases.rate, background)
     target, networks, predicted = np.log(dose / rate), [], np.full(len(dose), np.nan)
     for out in feedback.steps(splits, "Growing networks"):
@@ -136,6 +152,7 @@ def train(
         "features": recipe.features,
         "training_cases": len(bins),
         "hidden_units": [network.units for network in networks],
+        **({"canopy_share": recipe.canopy_share} if recipe.canopy else {}),
         "held_out_r": _correlation(predicted, measured),
     }
     held_out = np.array([predicted, measured])
