@@ -32,7 +32,7 @@ class SurveySite:
         self._level = 0.0  # of windows that lie wholly in a void
         if self.dem is None and self.dsm is not None:
             raise OptionError("--dsm gives the canopy only beside the ground under it: give --dem too.")
-        self.dem_unit = self.dem and self.dem.in_metres(dem_unit)
+        self.dem_unit = None if self.dem is None else self.dem.in_metres(dem_unit)
         if self.dsm is not None:
             self.dsm.in_metres(dem_unit or (None if self.dem_unit == "m" else self.dem_unit))
         if water is not None:
@@ -74,7 +74,7 @@ class SurveySite:
                 above = self.dsm.at(x, y, lattice.cell, beyond=True).reshape(lattice.shape) - ground
                 canopy = np.nan_to_num(above).clip(min=0).astype(np.float32)
             elevation = self._filled(ground).astype(np.float32)
-        return Terrain(elevation, self.water and self.water.fraction(lattice), canopy)
+        return Terrain(elevation, None if self.water is None else self.water.fraction(lattice), canopy)
 
     def _filled(self, ground: Array) -> Array:
         void = np.isnan(ground)

@@ -85,7 +85,7 @@ class Surface:
         which = np.flatnonzero(known)
         if not len(which):
             return values
-        step = self._step(x[which[0]], y[which[0]], cell)
+        step = self.pixels_along(x[which[0]], y[which[0]], cell)
         row, column = row[which].clip(0, self._shape[0]), column[which].clip(0, self._shape[1])
         tile = (row // (_TILE * step)).astype(np.int64) << 32 | (column // (_TILE * step)).astype(np.int64)
         order = np.argsort(tile, kind="stable")
@@ -94,10 +94,11 @@ class Surface:
                 values[which[rows]] = self._in_window(raster, row[rows], column[rows], step)
         return values * self._scale + self._offset
 
-    def _step(self, x: float, y: float, cell: float) -> int:
+    def pixels_along(self, x: float, y: float, cell: float) -> int:
         """How many pixels fit along a cell."""
         row, column = self._pixels(np.array([x, x + cell]), np.array([y, y]))
-        return int(np.clip(np.hypot(row[1] - row[0], column[1] - column[0]) + 1e-6, 1, min(self._shape)))
+        pixels = np.nan_to_num(np.hypot(np.diff(row), np.diff(column))[0])
+        return int(np.clip(pixels + 1e-6, 1, min(self._shape)))
 
     def _in_window(self, raster: rasterio.DatasetReader, row: Array, column: Array, step: int) -> Array:
         spans = [

@@ -84,6 +84,9 @@ def write_vector(frame: pd.DataFrame, path: Path, about: dict[str, Any]) -> None
     suffix = path.suffix.lower()
     if suffix not in _DRIVERS:
         raise OutputError(f"{path} has no known ending: use .csv, {', '.join(_DRIVERS)}.")
+    if getattr(frame, "active_geometry_name", None) and frame.geom_type.eq("LinearRing").any():
+        # pyogrio crashes on a ring, which WKB turns into a line.
+        frame = frame.set_geometry(shapely.from_wkb(frame.geometry.to_wkb().to_numpy()), crs=frame.crs)
     frame, options = _prepared(_distinct(frame), path, about)
     layer = re.sub(r"^(?=gpkg|sqlite_)", "_", path.stem)
     with written_whole(path) as draft, warnings.catch_warnings():

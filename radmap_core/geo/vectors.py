@@ -34,7 +34,8 @@ def opened_layer(source: FilePath, kinds: tuple[str, ...]) -> Iterator[tuple[Pat
                 found = [name for name in found if pyogrio.read_info(path, layer=name)["features"]] or found
             if len(found) > 1:
                 raise InputError(
-                    f"{path} has several layers ({', '.join(found)}): give one as '{path}|layername={found[0]}'."
+                    f"{path} has several layers ({', '.join(found)}): give one as "
+                    f"'{path}|layername={found[0]}'."
                 )
             if not found:
                 wanted = " or ".join(kind.lower() for kind in kinds)

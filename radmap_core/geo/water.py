@@ -35,14 +35,18 @@ class WaterMask:
 
     def fraction(self, lattice: Lattice) -> Array:
         x, y = (axis.ravel() for axis in lattice.centres())
-        share = np.nan_to_num(self._surface.at(x, y, lattice.cell)).reshape(lattice.shape)
+        parts = min(self._surface.pixels_along(x[0], y[0], lattice.cell), 4)
+        offsets = ((np.arange(parts) + 0.5) / parts - 0.5) * lattice.cell
+        samples = (self._surface.at(x + dx, y + dy, lattice.cell / parts) for dx in offsets for dy in offsets)
+        share = np.reshape(sum(map(np.nan_to_num, samples)), lattice.shape) / parts**2
         if share.min() < 0 or share.max() > 1.001:
             raise InputError(f"{self.name} has values outside 0 to 1, so it is no water mask: give polygons.")
         return share.clip(0, 1).astype(np.float32)
 
     def touches(self, box: Box) -> bool:
         lattice = Lattice.covering(*box, max(box[2] - box[0], box[3] - box[1]) / 256)
-        return bool(np.isfinite(self._surface.at(*(axis.ravel() for axis in lattice.centres()))).any())
+        x, y = (axis.ravel() for axis in lattice.centres())
+        return bool(np.isfinite(self._surface.at(x, y)).any())
 
 
 class WaterShapes:

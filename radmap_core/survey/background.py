@@ -29,8 +29,8 @@ def _over_water(readings: Readings, site: SurveySite, name: str) -> float:
     values = readings.value[lattice.sample(offshore, readings.x, readings.y) >= reach]
     if len(values) < _FEWEST:
         raise InputError(
-            f"{name} has {len(values)} readings over water and {reach:.0f} m from any shore, too few to measure "
-            "the background: give --background as a number."
+            f"{name} has {len(values)} readings over water and {reach:.0f} m from any shore, too few to "
+            "measure the background: give --background as a number."
         )
     # The median of a few counts is coarse, so this is the mean of the readings that are near it.
     middle, spread = np.median(values), np.ptp(np.quantile(values, [0.05, 0.95]))

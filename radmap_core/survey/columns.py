@@ -57,7 +57,8 @@ class Columns:
     def named(self, wanted: str, flag: str) -> Any:
         if (column := self.lookup(wanted)) is None:
             raise OptionError(
-                f"{self.log.name} has no column {wanted!r} for {flag}: give one of {listed(list(self.names))}."
+                f"{self.log.name} has no column {wanted!r} for {flag}: give one of "
+                f"{listed(list(self.names))}."
             )
         return column
 

@@ -87,7 +87,9 @@ def _offsets(survey: Survey, x: Array, y: Array, ground: Array) -> Array | None:
     return np.nan_to_num(offset, nan=found[0])
 
 
-def _from_altitude(survey: Survey, x: Array, y: Array, ground: Array, site: SurveySite, options: Mapping[str, Any]) -> Array:  # fmt: skip
+def _from_altitude(
+    survey: Survey, x: Array, y: Array, ground: Array, site: SurveySite, options: Mapping[str, Any]
+) -> Array:
     offset = options.get("altitude_offset")
     if options.get("takeoff") is not None:
         if offset is not None:
@@ -102,7 +104,8 @@ def _from_altitude(survey: Survey, x: Array, y: Array, ground: Array, site: Surv
             else "--altitude-offset (minus the geoid's height there)"
         )
         raise OptionError(
-            f"The altitudes in {survey.name} count from the {survey.datum}, and a DEM's from sea level: give {mend}."
+            f"The altitudes in {survey.name} count from the {survey.datum}, and a DEM's from sea level: "
+            f"give {mend}."
         )
     return survey.table["altitude"].to_numpy() + (0 if offset is None else offset) - ground
 
@@ -140,7 +143,7 @@ def _impossible(survey: Survey, bad: Array, ground: Array | None, site: SurveySi
     )
     mend = "check the height column and its unit, or give --height in metres"
     if ground is not None:
-        mend = "give --takeoff if altitudes count from take-off, or --altitude-offset if their datum is not the DEM's"
+        mend = "give --takeoff if altitudes count from take-off, or --altitude-offset for another datum"
         in_feet = height + ground[bad] * (1 - (units.factor(units.FOOT, units.METRE) or 1))
         if site.dem_unit == units.METRE and middle <= 0 and np.mean(in_feet > 0) > 0.9:
             mend = f"give --dem-unit ft if the DEM is in feet; else {mend}"
@@ -159,7 +162,7 @@ def _wants_altitude(survey: Survey, site: SurveySite, options: Mapping[str, Any]
     if site.dem is None or "altitude" not in survey.table:
         return False
     # The altitude of a fix is too rough to give the height of a hand or a car.
-    return bool(asked) or ("height" not in survey.table and not survey.on_ground)
+    return bool(asked) or ("height" not in survey.table and not survey.carried)
 
 
 def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options: Mapping[str, Any]) -> None:
@@ -171,12 +174,11 @@ def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options
     site.check(x[usable], y[usable], ground[usable], survey.name)
     if survey.reduced:
         return
-    survey.on_ground |= bool(options.get("on_ground"))
     derived = _wants_altitude(survey, site, options)
     if derived:
         table["height"] = _from_altitude(survey, x, y, ground, site, options)
     height = survey.column("height")
-    walked = (height is None or derived) and not survey.prepared and at_walking_pace(survey, x, y)
+    walked = (height is None or derived) and at_walking_pace(survey, x, y)
     known = np.empty(0) if height is None else height[usable & np.isfinite(height)]
     low, high = (
         np.quantile(known[:: len(known) // 20_000 + 1], [0.1, 0.9]) if len(known) else (np.nan, np.nan)
@@ -187,12 +189,17 @@ def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options
         del table["height"]
         height = None
     if height is None:
-        survey.on_ground |= walked or survey.crs is None
+        survey.on_ground = survey.carried or walked or survey.crs is None
         return
-    survey.on_ground = bool(options.get("on_ground") or (low >= 0 and high <= CARRIED))
+    survey.on_ground = bool(low >= 0 and high <= CARRIED)
+    if walked and not survey.on_ground and len(known):
+        feedback.warn(
+            f"{survey.name} moves at a walking pace, but its altitudes put it {np.median(known):.0f} m up: "
+            "give --height 1 if it was walked."
+        )
     if survey.on_ground:
         height = table["height"] = np.where(height >= 0, height.clip(min=_LOWEST), height)
-    elif not survey.prepared:
+    elif derived or not survey.prepared:
         _flag_take_off(survey, x, y)
     if derived:
         survey.flag(np.isnan(ground), Flag.OFF_THE_DEM)

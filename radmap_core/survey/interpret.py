@@ -93,7 +93,7 @@ def timed(log: Log, columns: Columns, options: Mapping[str, Any]) -> Survey:
     flags = np.zeros(len(log.frame), np.int8) if log.flags is None else log.flags.astype(np.int8)
     table = pd.DataFrame({"x": np.nan, "y": np.nan, "value": np.nan, "flag": flags})
     survey = Survey(
-        table, log.frame, None, log.name, on_ground=log.on_ground, spectra=log.spectra, decimal=log.decimal
+        table, log.frame, None, log.name, carried=log.on_ground, spectra=log.spectra, decimal=log.decimal
     )
     if (times := _times(columns, options.get("date_order"))) is not None:
         table["time"] = times.seconds + (options.get("time_offset") or 0)

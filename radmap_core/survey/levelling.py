@@ -19,10 +19,10 @@ from scipy.spatial import cKDTree
 
 from radmap_core import feedback
 from radmap_core.errors import OptionError
-from radmap_core.methods.base import Readings
+from radmap_core.methods.base import Context, Readings
 from radmap_core.methods.geometry import line_spacing
-from radmap_core.physics.kernels import Kernel
-from radmap_core.physics.lattice import Array
+from radmap_core.methods.height_correction import HeightCorrection
+from radmap_core.physics.lattice import Array, Lattice
 from radmap_core.survey.lines import main_axis
 
 _LARGEST = 0.25  # the largest residual against its neighbours that may be a line's error
@@ -55,26 +55,24 @@ def _pooled(lines: Array, weights: Array, difference: Array, fewest: int, noise:
     middle = pd.Series(difference).groupby(group).median().to_numpy()
     spread = 1.48 * pd.Series(np.abs(difference - middle[group])).groupby(group).median().to_numpy()
     error = np.hypot(spread / np.sqrt(size.clip(max=4)), noise / np.sqrt(size)) + 1e-3
-    return _Evidence(groups, pd.DataFrame(weights).groupby(group).mean().to_numpy(), middle, error)[
-        size >= fewest
-    ]
+    usual_weights = pd.DataFrame(weights).groupby(group).mean().to_numpy()
+    return _Evidence(groups, usual_weights, middle, error)[size >= fewest]
 
 
-def _crossings(readings: Readings, line: Array, level: Array, noise: float) -> _Evidence:
+def _crossings(readings: Readings, line: Array, level: Array, noise: float, spacing: float) -> _Evidence:
     tree, xy = cKDTree(readings.xy), readings.xy
     step = np.median(tree.query(xy[:: len(xy) // 2000 + 1], 2)[0][:, 1])
-    radius = min(0.3 * line_spacing(xy), max(step, 1.0))
+    radius = min(0.3 * spacing, max(step, 1.0))
     distance, near = tree.query(xy, 6, distance_upper_bound=radius)
     own, slot = np.nonzero(np.isfinite(distance))
     other = near[own, slot]
     pairs = (line[own] < line[other]) & np.isfinite(level[own] + level[other])
-    if readings.time is not None:  # the end of a line is no check on the start of the next
-        pairs &= ~(np.abs(readings.time[own] - readings.time[other]) < 10)
+    # Turns meet each other at the ends of lines, where the aircraft banks and changes height.
+    at_end = np.abs(pd.Series(np.arange(len(line))).groupby(line).rank(pct=True).to_numpy() - 0.5) > 0.4
+    pairs &= ~(at_end[own] & at_end[other])
     own, other = own[pairs], other[pairs]
     lines = np.column_stack([line[own], line[other]])
-    # Two passes are never at quite one place and height.
-    found = _pooled(lines, np.tile([1.0, -1.0], (len(own), 1)), level[own] - level[other], 1, 1.4 * noise)
-    return replace(found, error=np.hypot(found.error, 0.01))
+    return _pooled(lines, np.tile([1.0, -1.0], (len(own), 1)), level[own] - level[other], 1, 1.4 * noise)
 
 
 def _neighbours(readings: Readings, members: list[Array], level: Array, noise: float) -> _Evidence:
@@ -105,22 +103,22 @@ def _neighbours(readings: Readings, members: list[Array], level: Array, noise: f
     return _pooled(lines, weights, (weights * value).sum(1), _FEWEST_BINS, 2 * noise)
 
 
-def _without_real_lines(found: _Evidence, residual: Array) -> tuple[Array, float]:
+def _without_real_lines(found: _Evidence) -> tuple[Array, float]:
     """The rows that touch no line too far out to be an error, and the spread of the lines' errors."""
-    if len(residual) < 3:
-        return np.zeros(len(residual), bool), 0.0
-    size = np.abs(residual)
-    scale = (
-        np.quantile(size, 0.4) / 0.524
-    )  # a real line spoils five residuals, so this looks below the median
-    limit = np.minimum(_OUTSIDE * np.hypot(scale, found.error), _LARGEST)
-    keep = np.ones(len(size), bool)
-    for row in np.argsort(-size)[: np.sum(size > limit.min())]:
-        if keep[row] and size[row] > limit[row]:
-            keep &= ~(found.lines == found.lines[row, 2]).any(1)
-    if keep.sum() < 3:
-        return np.zeros(len(residual), bool), 0.0
-    excess = np.mean(size[keep] ** 2) - np.median(found.error[keep] ** 2)
+    size, nothing = np.abs(found.difference), np.zeros(len(found.lines), bool)
+    if len(size) < 3:
+        return nothing, 0.0
+    # A real line spoils five residuals, so the scale starts below their median, and grows with those kept.
+    scale = np.quantile(size, 0.4) / 0.524
+    for _ in range(4):
+        keep, limit = ~nothing, np.minimum(_OUTSIDE * np.hypot(scale, found.error), _LARGEST)
+        for row in np.argsort(-size)[: np.sum(size > limit.min())]:
+            if keep[row] and size[row] > limit[row]:
+                keep &= ~(found.lines == found.lines[row, 2]).any(1)
+        if keep.sum() < 3:
+            return nothing, 0.0
+        scale = np.sqrt(np.mean(size[keep] ** 2))
+    excess = scale**2 - np.median(found.error[keep] ** 2)
     return keep, float(np.sqrt(max(excess, 0) / np.mean((found.weights[keep] ** 2).sum(1))))
 
 
@@ -150,9 +148,10 @@ def line_levels(readings: Readings, flight: Array | None, background: float = 0.
     """The logarithm of the gain that each reading's line has, against the survey's mean."""
     line = np.unique(readings.line, return_inverse=True)[1]  # type: ignore[call-overload]
     members = np.split(np.argsort(line, kind="stable"), np.cumsum(np.bincount(line))[:-1])
-    gross = readings.value + background
+    gross, spacing = readings.value + background, line_spacing(readings.xy)
     if readings.height is not None:
-        gross = gross / Kernel().plane(readings.height)
+        context = Context(Lattice(0, 0, 1, 1, 1), spacing, float(np.median(readings.height)))
+        gross = gross / HeightCorrection.of(replace(readings, value=gross), context).gain(readings)
     smooth = (
         pd.Series(gross).groupby(line).rolling(3, min_periods=1, center=True).mean().droplevel(0).sort_index()
     )
@@ -161,13 +160,19 @@ def line_levels(readings: Readings, flight: Array | None, background: float = 0.
     flight = np.zeros(len(line), int) if flight is None else pd.factorize(flight, use_na_sentinel=False)[0]
     of_line = np.array([flight[rows[len(rows) // 2]] for rows in members])
     in_flight = sparse.csr_array((np.ones(len(members)), (np.arange(len(members)), of_line)))
-    crossings = _crossings(readings, line, level, noise)
+    crossings = _crossings(readings, line, level, noise, spacing)
+    # A crossing samples two lines at one place, and their levels wander along them as much as this.
+    wander = _neighbours(readings, members, level, noise).error
+    crossings = replace(
+        crossings, error=np.hypot(crossings.error, 2 * np.median(wander) if len(wander) else 0.03)
+    )
     by_flight = _solve([crossings], in_flight, 0)
     beside = _neighbours(readings, members, level - by_flight[line], noise)
-    keep, spread = _without_real_lines(beside, beside.difference)
+    keep, spread = _without_real_lines(beside)
     if len(crossings.lines) >= 5:
         left = crossings.difference - crossings.matrix(len(members)) @ by_flight
-        spread = max(spread, np.sqrt(max(np.mean(left**2) - np.mean(crossings.error**2), 0) / 2))
+        excess = (1.48 * np.median(np.abs(left))) ** 2 - np.median(crossings.error**2)
+        spread = max(spread, np.sqrt(max(excess, 0) / 2))
     levels = _solve([crossings, beside[keep]], in_flight, spread)[line]
     return levels - levels.mean()
 

@@ -24,7 +24,8 @@ def detect_lines(x: Array, y: Array) -> Array:
     leap = step > 10 * usual + 1e-9  # the log skips a turn
     step[leap] = 0
     reach = int(np.clip(5 / max(usual, 1e-9), 1, 10))  # enough for the heading to outweigh the noise of fixes
-    east, north = (np.convolve(np.where(leap, 0, np.diff(v, prepend=v[0])), np.ones(2 * reach + 1))[reach:-reach] for v in (x, y))  # fmt: skip
+    steps = (np.where(leap, 0, np.diff(axis, prepend=axis[0])) for axis in (x, y))
+    east, north = (np.convolve(axis, np.ones(2 * reach + 1))[reach:-reach] for axis in steps)
     angle = main_axis(east, north)
     along, across = east * np.cos(angle) + north * np.sin(angle), north * np.cos(angle) - east * np.sin(angle)
     heading = np.where(np.abs(along) >= np.abs(across), along > 0, np.int8(2) + (across > 0))

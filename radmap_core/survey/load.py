@@ -124,7 +124,7 @@ def examine(
         flag_positions(survey)
     survey = survey[track.canonical_order(survey)]
     if options.get("windows"):
-        survey.flag(np.isnan(window_rates(survey, options["windows"])).any(axis=1), Flag.NO_VALUE)
+        survey.flag(np.isnan(window_rates(survey, options["windows"]).sum(axis=1)), Flag.NO_VALUE)
     track.flag_duplicates(survey)
     _check_some_left(survey)
     if crs is None or survey.crs is None:
@@ -162,7 +162,8 @@ def _readings(survey: Survey, x: Array, y: Array) -> Readings:
     elif time is not None and "part" in survey.table and np.mean(np.diff(survey.table["part"]) != 0) > 0.1:
         time = None  # detectors that ran side by side trace no one track
     if "line" in survey.table:
-        line = pd.factorize(survey.table["line"].replace("", None), sort=True)[0]
+        labels = survey.table["line"]
+        line = pd.factorize(labels.where(labels != ""), sort=True)[0]
         line = fill_from_nearest(line, line < 0, line >= 0, x, y)
     height = None if survey.reduced else survey.column("height")
     columns = (x, y, survey.column("value"), height, time, line, survey.column("variance"))

@@ -86,7 +86,7 @@ def merge(surveys: list[Survey]) -> Survey:
         source=pd.concat([pd.DataFrame(survey.source) for survey in surveys], ignore_index=True),
         crs=crs,
         name=name,
-        on_ground=all(survey.on_ground for survey in surveys),
+        carried=all(survey.carried for survey in surveys),
         spectra=_spectra(surveys),
         datum=max(survey.datum for survey in surveys),
         dated=all(survey.dated for survey in surveys if "time" in survey.table),
@@ -135,4 +135,4 @@ def join_track(survey: Survey, track: Survey) -> None:
     survey.table["time"] = time
     survey.table["flag"] = survey.table["flag"].replace(int(Flag.NO_FIX), 0).astype(np.int8)
     # The track, not the detector's make, now says how it was carried.
-    survey.crs, survey.datum, survey.dated, survey.on_ground = track.crs, track.datum, track.dated, False
+    survey.crs, survey.datum, survey.dated, survey.carried = track.crs, track.datum, track.dated, False

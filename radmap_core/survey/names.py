@@ -15,8 +15,14 @@ _ALT = r"(?:alt|altitude|height|hgt|elevation|elev)"
 _ROLES = {
     "longitude": [rf"{_GNSS}(?:longitude|long|lon|lng){_DATUM}", "経度"],
     "latitude": [rf"{_GNSS}(?:latitude|lat){_DATUM}", "緯度"],
-    "x": [r"x|px|posx|posex|positionx|xcoord|xcoordinate", r"(?:utm|mga)?(?:easting|east)(?:[a-z]{3}\d*)?|(?:utm|mga)[xe]|xutm"],
-    "y": [r"y|py|posy|posey|positiony|ycoord|ycoordinate", r"(?:utm|mga)?(?:northing|north)(?:[a-z]{3}\d*)?|(?:utm|mga)[yn]|yutm"],
+    "x": [
+        r"x|px|posx|posex|positionx|xcoord|xcoordinate",
+        r"(?:utm|mga)?(?:easting|east)(?:[a-z]{3}\d*)?|(?:utm|mga)[xe]|xutm",
+    ],
+    "y": [
+        r"y|py|posy|posey|positiony|ycoord|ycoordinate",
+        r"(?:utm|mga)?(?:northing|north)(?:[a-z]{3}\d*)?|(?:utm|mga)[yn]|yutm",
+    ],
     "time": [
         r"(?:utc|gps)?(?:datetime|timestamp|dateandtime)(?:utc)?|timeutc|utctime|utc|capturedtime|capturedat|日時",
         r"(?:start)?time|(?:unix|epoch)(?:time|timestamp)?|stamp|時刻",
@@ -36,21 +42,23 @@ _ROLES = {
     "line": [r"(?:flight|survey)?line(?:no|number|id)?"],
     "flight": [r"(?:flight|flt|sortie)(?:no|number|id)?"],
     "live_time": [r"live(?:time)?|tlive|ltime"],
-    "real_time": [r"(?:real|acquisition|acq|integration|count|counting|dwell|sample)(?:time|duration)|duration"],
+    "real_time": [r"(?:real|acquisition|acq|integration|count|counting|dwell)(?:time|duration)|duration"],
     "fix": [r"(?:gps|gnss)?fix(?:quality|status|type|valid)?|gpsvalid(?:ity)?|gpsquality"],
     "detectors": [r"(?:num|n|numberof)(?:det|detectors|crystals)"],
-}  # fmt: skip
+}
 _PATTERNS = {role: [re.compile(name) for name in names] for role, names in _ROLES.items()}
 _READING = re.compile(
     r".*(?:doserate|countrate|exposurerate|線量率).*|(?:cps|cpm|dos[elg]).*|.*(?:cps|cpm)"
-    r"|(?:gross|total|gamma|net)*counts?|gc|gcnorm|tc|adr|ader|dhsr|kerma(?:rate)?|gamma"
+    r"|(?:gross|total|gamma|net|raw)*counts?|gc|gcnorm|tc|adr|ader|dhsr|kerma(?:rate)?|gamma"
     r"|(?:cs13[47]|13[47]cs)"
 )
-_COUNTS = re.compile(r"(?:gross|total|gamma)*counts?|gc")
+_COUNTS = re.compile(r"(?:gross|total|gamma|raw)*counts?|gc")
 _NOT_A_READING = re.compile(
     r"err|sigma|uncert|std|varian|background|bkg|neutron|cosmic|accum|cumul|thresh|unit"
 )
-_WINDOW = re.compile(r"(?:cps|cpm|counts?)?(?:(?:p|w|win|window|roi)\d+|k|k40|u|th|ur|pot|ura|tho|\d+kev)(?:cps|cpm|counts?)?")  # fmt: skip
+_WINDOW = re.compile(
+    r"(?:cps|cpm|counts?)?(?:(?:p|w|win|window|roi)\d+|k|k40|u|th|ur|pot|ura|tho|\d+kev)(?:cps|cpm|counts?)?"
+)
 _REDUCED = re.compile(r"dhsr|dosg.*|.*(?<!\d)(?:at)?1m|.*atground")
 
 
@@ -114,7 +122,7 @@ def read_name(name: str) -> Name:
         if gap.start() and ending and ending != units.COUNTS and not a_height:
             stem, unit = stem[: gap.start()], unit or ending
             break
-        if units.is_radiation(ending):
+        if units.is_radiation(ending) and ending != units.COUNTS:  # satellites are counted too
             unit = unit or ending
             break
     key = squeezed(stem)

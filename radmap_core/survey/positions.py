@@ -29,7 +29,7 @@ def _ask_for_crs(name: str, x: Array, y: Array) -> OptionError:
     degrees = not (np.any(np.abs(x) > 360) or np.any(np.abs(y) > 90))
     return OptionError(
         f"{name} has x and y but no coordinate system: give --crs, such as "
-        f"{'EPSG:4326 for degrees' if degrees else 'EPSG:32654'}, or --crs local for metres in a frame of its own."
+        f"{'EPSG:4326 for degrees' if degrees else 'EPSG:32654'}, or --crs local for a frame in metres."
     )
 
 
@@ -50,8 +50,8 @@ def _from_columns(columns: Columns, given: Any) -> Positions:
         return x, y, crs
     if degrees is None:
         raise InputError(
-            f"{name} has no latitude and longitude, or x and y, among its columns ({listed(list(columns.names))}): "
-            "name them so, or give a --track to join by time."
+            f"{name} has no latitude and longitude, or x and y, among its columns "
+            f"({listed(list(columns.names))}): name them so, or give a --track to join by time."
         )
     if known and crs is None:
         raise OptionError(f"{name} has latitude and longitude, so it is in no local frame: drop --crs local.")

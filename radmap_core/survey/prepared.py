@@ -29,7 +29,7 @@ _OWN = ("time", "longitude", "latitude", "x", "y", "height", "altitude", "line",
 def _mark(survey: Survey) -> str:
     crs = "local" if survey.crs is None else ":".join(survey.crs.to_authority(min_confidence=90) or ())
     state = {"format": FORMAT_VERSION, "crs": crs, "of": survey.value_column, "datum": survey.datum}
-    state |= {"reduced": survey.reduced, "ground": survey.on_ground}
+    state |= {"reduced": survey.reduced, "ground": survey.carried}
     done = {key: 1 if value is True else value for key, value in survey.corrections.items()}
     return urlencode({key: 1 if v is True else v for key, v in state.items() if v} | done, safe=":")
 
@@ -123,6 +123,6 @@ def restore(log: Log, options: Mapping[str, Any], with_values: bool) -> Survey:
     survey.unit = next(
         (str(unit) for unit in log.frame["unit"].dropna().unique() if unit), options.get("unit") or ""
     )
-    survey.reduced, survey.on_ground = "reduced" in state or bool(options.get("reduced")), "ground" in state
+    survey.reduced, survey.carried = "reduced" in state or bool(options.get("reduced")), "ground" in state
     survey.value_column, survey.datum, survey.prepared = state.get("of", ""), state.get("datum", ""), True
     return survey

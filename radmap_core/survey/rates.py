@@ -69,59 +69,67 @@ def _per_detector(survey: Survey, columns: Columns) -> Array | float:
     return most / crystals
 
 
+def _live_time(survey: Survey, columns: Columns, dead_time: float | None, step: float | None) -> Array:
+    """Fill `live_time` from the log's live or real time. Returns the rows that were hardly live at all."""
+    live, real = (_duration(columns, role, step) for role in ("live_time", "real_time"))
+    if dead_time and live is not None:
+        raise OptionError(f"{survey.name} has live times, which allow for dead time: drop --dead-time.")
+    if (known := real if live is None else live) is not None:
+        survey.table["live_time"] = known
+    return np.zeros(len(survey), bool) if live is None or real is None else live < _LEAST_LIVE * real
+
+
+def _counted(survey: Survey, value: Array, step: float | None) -> tuple[Array, Array | float]:
+    """A rate wherever the time of counting is known, and the counts that stand behind a value of 1."""
+    seconds = survey.column("live_time")
+    if seconds is None:
+        # A logger may skip readings, so a rate is never credited with more than its own second or minute.
+        per_second = units.factor(survey.unit, units.CPS)
+        return value, min(step * per_second, 1.0) if step and per_second else 1.0
+    if survey.unit == units.COUNTS:
+        value, survey.unit = value / seconds, units.CPS
+        survey.corrections["live_time"] = True
+    seconds = np.nan_to_num(seconds, nan=np.nanmedian(seconds))
+    return value, seconds * (units.factor(survey.unit, units.CPS) or 1.0)
+
+
+def _live_share(survey: Survey, value: Array, dead_time: float) -> Array:
+    """1 − mτ, at a measured rate m with a dead time τ after each count: the non-paralysable model."""
+    if (per_second := units.factor(survey.unit, units.CPS)) is None:
+        raise OptionError(
+            f"--dead-time needs cps or cpm, and {survey.name} holds "
+            f"{survey.unit or 'no stated unit'}: check --unit."
+        )
+    survey.corrections["dead_time"] = dead_time
+    return 1 - value * per_second * dead_time * 1e-6
+
+
 def set_rates(
     survey: Survey, columns: Columns, logged: Array, stated: str, options: Mapping[str, Any]
 ) -> None:
     """Fill `value`, and `variance` where the unit tells how many counts stand behind a value.
 
-    N counts in a live time t give the rate N/t with the variance N/t². A dead time τ for each count leaves
-    the share 1 − mτ of the time live, at a measured rate m (the non-paralysable model).
+    N counts in a live time t give the rate N/t with the variance N/t².
     """
-    value, table = without_dummies(logged), survey.table
-    survey.unit = unit = _unit(survey, stated, options.get("unit"))
-    saturated = _at_ceiling(value)
-    per_unit = columns.log.counts_per_unit.get(survey.value_column)
-    counting = unit == units.COUNTS or units.quantity(unit) == units.CPS
-    if options.get("dead_time") and not counting:
-        raise OptionError(
-            f"--dead-time needs a count rate, and {survey.name} holds {unit or 'no stated unit'}."
-        )
+    value, dead_time = without_dummies(logged), options.get("dead_time")
+    survey.unit = _unit(survey, stated, options.get("unit"))
+    saturated, step = _at_ceiling(value), interval(survey.column("time"))
+    per_unit: Any = columns.log.counts_per_unit.get(survey.value_column)
+    counting = units.quantity(survey.unit) in (units.COUNTS, units.CPS)
     if counting or survey.spectra is not None:
-        step = interval(survey.column("time"))
-        live, real = (_duration(columns, role, step) for role in ("live_time", "real_time"))
-        if live is not None and real is not None:
-            saturated |= live < _LEAST_LIVE * real
-        if options.get("dead_time") and live is not None:
-            raise OptionError(f"{survey.name} has live times, which allow for dead time: drop --dead-time.")
-        if (known := real if live is None else live) is not None:
-            table["live_time"] = known
+        saturated |= _live_time(survey, columns, dead_time, step)
     if counting:
-        seconds = survey.column("live_time")
-        if unit == units.COUNTS and seconds is not None:
-            value, survey.unit = value / seconds, units.CPS
-            survey.corrections["live_time"] = True
-        per_second = units.factor(survey.unit, units.CPS) or 1.0
-        if seconds is None and per_unit is None:
-            # A logger may skip readings, so a rate is never credited with more than its own second or minute.
-            per_unit = 1.0 if unit == units.COUNTS else min((step or np.inf) * per_second, 1.0)
-        weight = (
-            per_unit if seconds is None else np.nan_to_num(seconds, nan=np.nanmedian(seconds)) * per_second
-        )
-        if options.get("dead_time"):
-            if survey.unit == units.COUNTS:
-                raise OptionError(
-                    f"--dead-time needs a rate, and {survey.name} holds counts: give --unit cps."
-                )
-            share = 1 - value * per_second * options["dead_time"] * 1e-6
-            saturated |= share < _LEAST_LIVE
-            share = share.clip(_LEAST_LIVE, 1)
-            value, weight = value / share, weight * share
-            survey.corrections["dead_time"] = options["dead_time"]
+        value, per_unit = _counted(survey, value, step)
+    if dead_time:
+        share = _live_share(survey, value, dead_time)
+        saturated |= share < _LEAST_LIVE
+        value, per_unit = value / share.clip(_LEAST_LIVE, 1), per_unit * share.clip(_LEAST_LIVE, 1)
+    if counting:
         scale = _per_detector(survey, columns)
-        value, per_unit = value * scale, weight / scale
-    table["value"] = value
+        value, per_unit = value * scale, per_unit / scale
+    survey.table["value"] = value
     # Rates below zero are already net of something, so they no longer tell the counts.
     if per_unit is not None and np.mean(value < 0) < 0.005:
-        table["variance"] = np.maximum(value * per_unit, 1) / per_unit**2
+        survey.table["variance"] = np.maximum(value * per_unit, 1) / per_unit**2
     survey.flag(np.isnan(value), Flag.NO_VALUE)
     survey.flag(saturated, Flag.SATURATED)

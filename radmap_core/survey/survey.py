@@ -58,6 +58,7 @@ class Survey:
     unit: str = ""
     reduced: bool = False  # already reduced to the ground: never height-corrected or inverted
     on_ground: bool = False  # walked, driven or from a robot
+    carried: bool = False  # its format says that it is
     spectra: Spectra | None = None
     value_column: str = ""
     decimal: str = ""  # the decimal mark of the texts in `source`

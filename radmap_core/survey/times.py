@@ -92,7 +92,9 @@ def _numbered_dates(parts: pd.DataFrame, order: str | None) -> Times:
         for name, seconds in readings.items()
     }
     order, first = min(score, key=score.__getitem__), parts.dropna().iloc[0]
-    tied = len(set(score.values())) == 1 and not np.array_equal(*readings.values(), equal_nan=True)
+    tied = len(set(score.values())) == 1 and not np.array_equal(
+        readings["day-first"], readings["month-first"], equal_nan=True
+    )
     if tied and first[1] != ".":
         doubt = f"the date {first[1].join(first[[0, 2, 3]])} may have its day or its month first"
         return Times(readings[order], True, None, doubt)

@@ -15,14 +15,21 @@ def canonical_order(survey: Survey) -> Array:
     time = survey.column("time")
     if time is not None and np.all(time[1:] > time[:-1]):
         return np.arange(len(survey))
-    keys = (survey.column(name) for name in ("flag", "altitude", "height", "value", "y", "x", "time"))
-    return np.lexsort([key for key in keys if key is not None])
+    # One quick sort settles nearly every row, and only the ties need the other keys.
+    first = survey.table["x"].to_numpy() + 1e-7 * survey.table["y"].to_numpy() if time is None else time
+    order = np.argsort(first)
+    rises = np.diff(np.nan_to_num(first[order], nan=1e300)) > 0
+    tied = ~(np.r_[True, rises] & np.r_[rises, True])
+    rows = order[tied]
+    keys = (survey.column(name) for name in ("flag", "altitude", "height", "value", "y", "x"))
+    order[tied] = rows[np.lexsort([key[rows] for key in (*keys, first) if key is not None])]
+    return order
 
 
 def flag_duplicates(survey: Survey) -> None:
     """The same reading twice. Without a fine clock, equal rows may as well be true repeats."""
     time = survey.column("time")
-    if time is None or np.mean(same := time[1:] == time[:-1]) > 0.7 or not same.any():
+    if time is None or not (same := time[1:] == time[:-1]).any() or same.mean() > 0.7:
         return
     for name in ("x", "y", "value"):
         column = survey.table[name].to_numpy()
@@ -32,7 +39,7 @@ def flag_duplicates(survey: Survey) -> None:
 
 def orders_a_track(time: Array) -> bool:
     """Whether these sorted times are fine enough to tell the order of the readings."""
-    return len(time) > 1 and np.mean(time[1:] > time[:-1]) > 0.7
+    return len(time) > 1 and bool(np.mean(time[1:] > time[:-1]) > 0.7)
 
 
 def tracks(survey: Survey) -> list[Array]:

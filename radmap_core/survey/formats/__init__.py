@@ -45,7 +45,7 @@ def _format(path: Path) -> str:
         return "gdf2"
     with path.open("rb") as file:
         head = file.read(8192).removeprefix(b"\xef\xbb\xbf")
-    if head.startswith(tuple(_FOREIGN)) or b"\0" in head[:64] or head.startswith(b"PK\x03\x04"):
+    if head.startswith(tuple(_FOREIGN)) or b"\0" in head[:64]:
         kind = next(
             (kind for mark, kind in _FOREIGN.items() if head.startswith(mark)), "in no format that is read"
         )
@@ -72,6 +72,8 @@ def read_log(source: Any, options: Mapping[str, Any]) -> Log:
         raise InputError(
             f"{error.filename or path} does not exist: check the name and the folder."
         ) from error
+    except MemoryError as error:
+        raise InputError(f"{path} does not fit in memory: split it, or drop columns.") from error
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror or error}): give a readable file."

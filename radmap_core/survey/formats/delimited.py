@@ -65,7 +65,7 @@ def _filled(cells: list[str]) -> int:
 
 def _layout(lines: list[str], name: str, options: Mapping[str, Any]) -> tuple[str, Header, list[list[str]]]:
     """The separator, the header and the first rows of data."""
-    found = []
+    found: list[tuple[tuple[int, ...], str, Header, list[list[str]]]] = []
     for separator in _SEPARATORS:
         if separator == _SPACES and any(score[0] > 1 for score, *_ in found):
             break
@@ -94,7 +94,8 @@ def is_cut_off(last: list[str], before: list[list[str]]) -> bool:
     split = [re.split("[.,]", cell) for cell in ends]
     whole, *decimals = re.split("[.,]", end)
     places = {len(parts[1]) if parts[1:] else 0 for parts in split}
-    if len(places) == 1 and len(before) > 4 and len("".join(decimals)) < places.pop():
+    padded = len(places) == 1 and sum(cell.endswith("0") for cell in ends) > 0 and places != {1}
+    if padded and len(before) > 4 and len("".join(decimals)) < places.pop():
         return True
     size, *sizes = (abs(float(cell.replace(",", ".").replace("\u2212", "-"))) for cell in (end, *ends))
     return not decimals and len(whole) < min(len(parts[0]) for parts in split) and size < min(sizes) / 3
@@ -103,7 +104,7 @@ def is_cut_off(last: list[str], before: list[list[str]]) -> bool:
 def _split_off_cut(data: bytes, separator: str) -> tuple[bytes, bool]:
     if data.endswith((b"\n", b"\r")):
         return data, False
-    *before, last = data[-_HEAD:].splitlines()[-21:]
+    *before, last = data[-_HEAD:].splitlines()[-41:]
     rows = [row for line in before[1:] if numbers_in(row := _cells(text_of(line), separator)) > 1]
     cut = is_cut_off(_cells(text_of(last), separator), rows) or last.count(b'"') % 2 == 1
     return (data[: -len(last)], True) if cut else (data, False)
@@ -149,8 +150,8 @@ def read_table(data: bytes, name: str, options: Mapping[str, Any]) -> Log:
     usual = widths.most_common(1)[0][0] if widths else 0
     if usual > len(header.names) and separator == ",":
         raise InputError(
-            f"{name} has {len(header.names)} column names but {usual} cells in a row, as when commas mark both "
-            "decimals and columns: save it with semicolons or decimal points."
+            f"{name} has {len(header.names)} column names but {usual} cells in a row, as when commas "
+            "mark both decimals and columns: save it with semicolons or decimal points."
         )
     names = distinct(header.names + [""] * (usual - len(header.names)))
     if len(data) > _HEAD:
@@ -180,8 +181,8 @@ def read_table(data: bytes, name: str, options: Mapping[str, Any]) -> Log:
         flags[damaged] = Flag.DAMAGED_LINE
         if len(damaged) > max(2, 0.1 * len(frame)) and header.score > 2:
             raise InputError(
-                f"{name} has more cells than column names in data row {damaged[0] + 1} and {len(damaged) - 1} "
-                "more: put quotes around cells that hold the separator."
+                f"{name} has more cells than column names in data row {damaged[0] + 1} and "
+                f"{len(damaged) - 1} more: put quotes around cells that hold the separator."
             ) from None
     return _log(frame, name, header, decimal, flags, cut)
 

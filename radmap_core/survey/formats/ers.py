@@ -99,7 +99,7 @@ def read(path: Path, options: Mapping[str, Any]) -> Log:
     frame = frame[point].reset_index(drop=True)
     log = Log(frame, name, dict(_ROLES), crs=_crs(header), reduced=True, decimal=".")
     log.flags = np.zeros(len(frame), np.int8)
-    last = [" ".join(record.values()).split() for record in records[-20:]]
+    last = [words for record in records[-20:] if (words := " ".join(record.values()).split())]
     if last and not text.endswith(("\n", "\r", "/*")) and is_cut_off(last[-1], last[:-1]):
         log.flags[-1:] = Flag.CUT_OFF
     if "#S" in frame:

@@ -84,7 +84,7 @@ def read(path: Path, options: Mapping[str, Any]) -> Log:
     cells, whole = _cells(lines, fields)
     if np.sum(~whole) > max(1, 0.1 * len(lines)):
         raise InputError(
-            f"{data}, data row {whole.argmin() + 1}, does not fit {definition.name}: check that they belong together."
+            f"{data}, data row {whole.argmin() + 1}, does not fit {definition.name}: check both files."
         )
     columns, names = {}, distinct([field.name for field in fields])
     for name, field, column in zip(names, fields, cells, strict=True):

@@ -14,7 +14,8 @@ _MARKER = re.compile(rb"(?i)(flight|date)\s")
 
 def read(path: Path, options: Mapping[str, Any]) -> Log:
     data = table_bytes(path)
-    comments, rows, label = [], [], b"*"
+    rows: list[bytes] = []
+    comments, label = [], b"*"
     for line in map(bytes.strip, data.removeprefix(b"\xef\xbb\xbf").splitlines()):
         if line.startswith(b"/"):
             if not rows and re.search(rb"[A-Za-z]", line):

@@ -58,7 +58,7 @@ def _add_what_specutils_drops(frame: pd.DataFrame, text: str) -> None:
         )
         frame["altitude"] = frame[axes].round(7).merge(points.drop_duplicates(axes), "left", axes)["altitude"]
     zone = _ZONE.search(text)
-    frame["time"] = frame["time"].astype(str) + (zone and zone[1] or "")
+    frame["time"] = frame["time"].astype(str) + ((zone and zone[1]) or "")
 
 
 def read(path: Path, options: Mapping[str, Any]) -> Log:

@@ -62,7 +62,8 @@ def _choose(book: Any, path: Path, wanted: str | None, options: Mapping[str, Any
         raise no_header(str(path))
     if len(full := [sheet.title for sheet, header in tables if header.score >= 3]) > 1:
         raise InputError(
-            f"{path} has readings on several sheets ({', '.join(full)}): give each as '{path}|layername={full[0]}'."
+            f"{path} has readings on several sheets ({', '.join(full)}): give each as "
+            f"'{path}|layername={full[0]}'."
         )
     return max(tables, key=lambda table: table[1].score)
 
