@@ -10,6 +10,7 @@ from .raster_style import colours
 from .scales import scale_for
 
 _ZONE_COLOURS = ("#f6c833", "#ec6a22", "#b8141d", "#5e0b55")
+_FLAGGED = """(coalesce("flag", '') <> '')"""
 _SAMPLE = 2000  # features read to choose a scale
 
 
@@ -62,6 +63,17 @@ def _zones(layer: core.QgsVectorLayer) -> None:
     _label(layer, """if("kind" = 'best', "threshold" || ' ' || coalesce("unit", ''), NULL)""")
 
 
+def _with_flags(graduated: core.QgsGraduatedSymbolRenderer) -> core.QgsRuleBasedRenderer:
+    renderer = core.QgsRuleBasedRenderer.convertFromRenderer(graduated)
+    for rule in renderer.rootRule().children():
+        rule.setFilterExpression(f"NOT {_FLAGGED} AND {rule.filterExpression()}")
+    cross = _marker("cross2", "#707070", 1.6, "#707070")
+    renderer.rootRule().appendChild(
+        core.QgsRuleBasedRenderer.Rule(cross, 0, 0, "ELSE", tr("Left out"), "", True)
+    )
+    return renderer
+
+
 def _by_value(layer: core.QgsVectorLayer, field: str, quantity: str) -> None:
     sample = list(_attributes(layer, _SAMPLE))
     values = sorted(point[field] for point in sample if isinstance(point[field], (int, float)))
@@ -81,6 +93,8 @@ def _by_value(layer: core.QgsVectorLayer, field: str, quantity: str) -> None:
         for start, end, colour, label in zip(starts, ends, colours(scale.palette, len(ends)), labels)
     ]
     renderer = core.QgsGraduatedSymbolRenderer(field, ranges)
+    if "flag" in names:
+        renderer = _with_flags(renderer)
     # The highest readings are drawn last, so that none is hidden.
     renderer.setOrderBy(core.QgsFeatureRequest.OrderBy([core.QgsFeatureRequest.OrderByClause(f'"{field}"')]))
     renderer.setOrderByEnabled(True)
@@ -107,6 +121,8 @@ def style_features(layer: core.QgsVectorLayer) -> None:
     elif {"order", "leg_m"} <= fields:
         _single(layer, _marker("circle", "#0b5cad", 2.6), '"order"')
     elif "half_angle" in fields:
-        _single(layer, _marker("star", "#ffd400", 6, "black"), f"""'{tr("Source")} ' || "source\"""")
+        _single(layer, _marker("star", "#ffd400", 6, "black"), f"""concat('{tr("Source")} ', "source")""")
     elif field := next((name for name in ("residual", "predicted", "value") if name in fields), None):
         _by_value(layer, field, "readings" if field != "residual" else field)
+    elif {"name", "Name"} & fields:  # GPX and KML keep little else
+        _single(layer, _marker("circle", "#d7191c", 2.6), '"name"')

@@ -19,7 +19,7 @@ from radmap_core.errors import RadMapError
 from radmap_core.tools import all_tools
 from radmap_core.version import VERSION
 
-_LAYER_SUFFIXES = (".tif", ".tiff", ".gpkg", ".geojson", ".shp", ".kml", ".gpx")
+_LAYER_SUFFIXES = (".tif", ".tiff", ".gpkg", ".geojson", ".shp", ".kml", ".gpx", ".csv")
 _SAMPLE = 100_000  # cells that a percentile is taken from
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from scripts.build_plugin import build
 from scripts.installations import INSTALLATIONS, Qgis, profile_in
+from scripts.tool_cases import make_inputs
 
 
 @dataclass
@@ -54,12 +55,18 @@ def plugin_zip(tmp_path_factory):
     return build(tmp_path_factory.mktemp("zip") / "radmap.zip")
 
 
-@pytest.fixture(scope="session", params=INSTALLATIONS)
-def qgis(request):
-    found = INSTALLATIONS[request.param]()
-    if found is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No {request.param} QGIS: run 'make test'.")
-    return found
+def _missing(name):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No {name} QGIS: 'make test' installs it.")
+
+
+@pytest.fixture(params=INSTALLATIONS)
+def installation(request):
+    return request.param
+
+
+@pytest.fixture
+def qgis(installation):
+    return INSTALLATIONS[installation]() or _missing(installation)
 
 
 def _profile(qgis, plugin_zip, settings):
@@ -67,8 +74,23 @@ def _profile(qgis, plugin_zip, settings):
 
 
 @pytest.fixture(scope="session")
-def profile(qgis, plugin_zip, tmp_path_factory):
-    return _profile(qgis, plugin_zip, tmp_path_factory.mktemp("settings") / "測定 åäö")
+def profiles(plugin_zip, tmp_path_factory):
+    found = {name: qgis for name, find in INSTALLATIONS.items() if (qgis := find())}
+    absent = INSTALLATIONS.keys() - found.keys()
+    if absent and (os.environ.get("CI") or not found):
+        _missing(" or ".join(absent))
+    folder = tmp_path_factory.mktemp("settings") / "測定 åäö"
+    return {name: _profile(qgis, plugin_zip, folder / name) for name, qgis in found.items()}
+
+
+@pytest.fixture
+def profile(profiles, installation):
+    return profiles.get(installation) or _missing(installation)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    return make_inputs(tmp_path_factory.mktemp("site"))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A new user's first hour."""
 
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -11,6 +12,11 @@ from qgis.utils import iface
 from scripts import desktop
 
 REGISTRY = core.QgsApplication.processingRegistry()
+EXAMPLES = Path(__file__).parents[3] / "examples"
+
+
+def menu():
+    return next(menu for menu in iface.pluginMenu().findChildren(QMenu) if menu.title() == "&RadMap")
 
 
 def legend(layer):
@@ -26,8 +32,7 @@ def check_the_zip_installs_with_no_dependency(flight, folder):
         "2. Map",
     ]
     assert not {"radmap_core", "torch", "rasterio", "geopandas"} & sys.modules.keys()
-    (menu,) = [menu for menu in iface.pluginMenu().findChildren(QMenu) if menu.title() == "&RadMap"]
-    assert menu.actions()[0].text() == "Set up RadMap…"
+    assert menu().actions()[0].text() == "Set up RadMap…"
 
 
 def check_every_dialog_opens(flight, folder):
@@ -126,3 +131,31 @@ def check_a_failure_raises_in_a_script(flight, folder):
         assert "“Cell size” (CELL_SIZE) is 0" in str(error), error
     else:
         raise AssertionError("A cell size of 0 was accepted.")
+
+
+def check_the_console_example(flight, folder):
+    runpy.run_path(str(EXAMPLES / "qgis_console.py"))["map_and_zones"](str(flight), "2000")
+    layers = {layer.name(): layer for layer in core.QgsProject.instance().mapLayers().values()}
+    assert layers.keys() == {"Ground contamination (cps)", "Uncertainty σ (cps)", "Zones"}, layers
+    for zones in (layers["Zones"], core.QgsVectorLayer(layers["Zones"].source())):
+        assert zones.labelsEnabled()
+        assert any("cps" in category.label() for category in zones.renderer().categories())
+
+
+def check_the_example_model_opens_and_runs(flight, folder):
+    from processing.modeler.ModelerDialog import ModelerDialog
+    from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
+
+    menu().actions()[-1].trigger()
+    designer = ModelerDialog.dlgs[-1]
+    model = designer.model()
+    assert model.validate()[0]
+    step = ModelerParametersDialog(model.childAlgorithm("reconstruct").algorithm(), model, "reconstruct")
+    assert step.createAlgorithm().parameterSources()["HEIGHT"][0].parameterName() == "HEIGHT"
+    dialog = desktop.open_dialog(model.create(), {"LOG": str(flight), "THRESHOLDS": "2000"})
+    names = {layer.name() for layer in desktop.run_dialog(dialog)}
+    assert names == {"Ground contamination (cps)", "Uncertainty σ (cps)", "Zones"}, (
+        names,
+        desktop.log_of(dialog),
+    )
+    dialog.close()

@@ -64,6 +64,19 @@ def check_a_crs_set_in_qgis_is_used(flight, folder):
     assert (moved_back.crs(), moved_back.extent()) == (grid.crs(), grid.extent())
 
 
+def check_a_selection_of_a_prepared_survey_keeps_its_unit(flight, folder):
+    given = {"INPUT": str(flight), "UNIT": "nSv/h", "OUTPUT": str(folder / "points.gpkg")}
+    for _ in range(2):  # the second run replaces a file that is open
+        processing.runAndLoadResults("radmap:prepare", dict(given))
+    points = core.QgsVectorLayer(given["OUTPUT"])
+    labels = [rule.label() for rule in points.renderer().rootRule().children()]
+    assert labels[0].endswith("µSv/h") and labels[-1] == "Left out", labels
+    PROJECT.addMapLayer(points).selectByIds(list(range(1, 61)))
+    result = idw(core.QgsProcessingFeatureSourceDefinition(points.id(), True))
+    raster = gdal.Open(result["OUTPUT"])
+    assert (result["readings"], raster.GetRasterBand(1).GetUnitType()) == (60, "µSv/h")
+
+
 def check_a_source_layer_is_never_overwritten(flight, folder):
     path = folder / "points.gpkg"
     layer = core.QgsVectorLayer(save(text_layer(flight), path, "points"), "points")
