@@ -14,18 +14,13 @@ from radmap_core.mapping.layout import given_grid, lay_grid
 from radmap_core.methods.geometry import line_spacing
 from radmap_core.physics.lattice import Lattice
 from radmap_core.survey.load import load_survey
+from radmap_core.survey.prepare import moved_back
 
 
 def cell_means(source: Any, options: Mapping[str, Any]) -> Map:
     like = given_grid(options)
     loaded = load_survey(source, options, like.metric().crs if like else None)
-    readings = loaded.readings
-    if options.get("lag"):
-        from radmap_core.methods.track import Track
-
-        if (track := Track.of(readings)) is None:
-            raise OptionError(f"--lag needs times that trace a path, and {loaded.survey.name} has none.")
-        readings = track.moved(readings, options["lag"])
+    readings = moved_back(loaded.readings, options["lag"]) if options.get("lag") else loaded.readings
     grid = like or lay_grid(loaded, line_spacing(readings.xy), options)
     x, y = project(readings.x, readings.y, loaded.crs, grid.crs)
     a, b, c, d, e, f = (~grid.transform)[:6]

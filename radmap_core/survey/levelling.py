@@ -28,6 +28,7 @@ from radmap_core.survey.lines import main_axis
 _LARGEST = 0.25  # the largest residual against its neighbours that may be a line's error
 _OUTSIDE = 3.5  # standard deviations beyond which a residual is real ground
 _FLIGHT_SPREAD = 0.3  # the prior standard deviation of a flight's level
+_FEWEST_TIES = 4  # crossings with other flights, for a flight to be moved as a whole
 _BINS = 200
 _FEWEST_BINS = 8
 
@@ -133,9 +134,9 @@ def _solve(evidence: list[_Evidence], in_flight: sparse.csr_array, spread: float
     difference, error = (
         np.concatenate([getattr(e, name) for e in evidence]) for name in ("difference", "error")
     )
-    prior = sparse.diags_array(
-        np.r_[np.full(count, max(spread, 1e-4) ** -2), np.full(flights, _FLIGHT_SPREAD**-2)]
-    )
+    tied = np.abs(crossing @ in_flight).sum(axis=0) >= _FEWEST_TIES
+    spreads = np.r_[np.full(count, spread), np.where(tied, _FLIGHT_SPREAD, 0)]
+    prior = sparse.diags_array(spreads.clip(min=1e-4) ** -2)
     weight = error**-2
     for _ in range(6):
         weighted = design.T @ sparse.diags_array(weight)

@@ -37,7 +37,7 @@ _ROLES = {
     "altitude": [
         rf"{_GNSS}(?:altitude|alt)|{_GNSS}{_ALT}?(?:a?msl|asl|abovesealevel){_ALT}?|mslz|(?:gps|gnss|g){_ALT}",
         rf"{_ALT}?(?:hae|ellipsoid(?:al)?){_ALT}?|(?:rel|relative){_ALT}|{_ALT}(?:rel|relative|abovetakeoff)",
-        r"ele",
+        r"ele|z",
     ],
     "line": [r"(?:flight|survey)?line(?:no|number|id)?"],
     "flight": [r"(?:flight|flt|sortie)(?:no|number|id)?"],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from radmap_core import feedback
-from radmap_core.errors import InputError, OptionError
+from radmap_core.errors import InputError
 from radmap_core.geo.crs import project
 from radmap_core.geo.layer import Layer, point_frame
 from radmap_core.methods.base import Context, Readings
@@ -16,13 +16,23 @@ from radmap_core.survey.load import Loaded, examine, keep_usable, summary
 from radmap_core.survey.survey import Survey
 from radmap_core.survey.windows import DEFAULT_EDGES, edges_text, energy_edges, window_rates
 
+_NO_MAP = Lattice(0, 0, 1, 1, 1)
+
+
+def moved_back(readings: Readings, lag: float) -> Readings:
+    """The readings where the detector was `lag` seconds before each was logged."""
+    from radmap_core.methods.lag import track_of
+
+    track = track_of(readings, Context(_NO_MAP, 0, lag=lag))
+    return readings if track is None else track.moved(readings, lag)
+
 
 def _fitted_lag(readings: Readings) -> float:
     from radmap_core.methods.geometry import line_spacing
     from radmap_core.methods.lag import estimate_lag
 
     height = None if readings.height is None else float(np.median(readings.height))
-    found = estimate_lag(readings, Context(Lattice(0, 0, 1, 1, 1), line_spacing(readings.xy), height))
+    found = estimate_lag(readings, Context(_NO_MAP, line_spacing(readings.xy), height))
     feedback.note(
         f"Detector lag: {found.seconds:.1f} ± {found.error:.1f} s, fitted and corrected."
         if found.clear
@@ -36,13 +46,7 @@ def _corrected_columns(survey: Survey, loaded: Loaded, lag: float) -> dict[str, 
     readings = loaded.readings
     changed = {"value": readings.value, "variance": readings.variance}
     if lag:
-        from radmap_core.methods.track import Track
-
-        if (track := Track.of(readings)) is None:
-            raise OptionError(
-                f"--lag needs times that trace the detector's path, and {survey.name} has none."
-            )
-        readings = track.moved(readings, lag)
+        readings = moved_back(readings, lag)
         changed["x"], changed["y"] = project(readings.x, readings.y, loaded.crs, survey.crs)
         changed["height"] = readings.height
         survey.corrections["lag"] = lag

@@ -47,7 +47,8 @@ def _survey(columns: Columns, options: Mapping[str, Any], track: Survey | None, 
 
 def read_survey(source: Any, options: Mapping[str, Any], with_values: bool = True) -> Survey:
     """Every row, in the order of the input, flagged where it has no position or no value."""
-    files = [Columns(log, options) for log in _logs(source, options)]
+    # Rows read without their values are written out again, so they keep their own spelling.
+    files = [Columns(log, options) for log in _logs(source, {**options, "verbatim": not with_values})]
     tracks = [] if options.get("track") is None else _logs(options["track"], options)
     if len(files) > 1 and not tracks and not all(map(has_positions, files)):
         tracks = [file.log for file in files if has_positions(file) and not file.candidates()]

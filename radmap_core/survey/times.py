@@ -91,11 +91,11 @@ def _numbered_dates(parts: pd.DataFrame, order: str | None) -> Times:
         )
         for name, seconds in readings.items()
     }
-    order, first = min(score, key=score.__getitem__), parts.dropna().iloc[0]
-    tied = len(set(score.values())) == 1 and not np.array_equal(
-        readings["day-first"], readings["month-first"], equal_nan=True
-    )
-    if tied and first[1] != ".":
+    first = parts.dropna().iloc[0]
+    order = min(score, key=lambda name: score[name][: 1 if first[1] == "." else 2])
+    (missed, span), (other_missed, other_span) = sorted(score.values())
+    settled = missed < other_missed or span < min(other_span, 14 * DAY) or first[1] == "."
+    if not settled and not np.array_equal(readings["day-first"], readings["month-first"], equal_nan=True):
         doubt = f"the date {first[1].join(first[[0, 2, 3]])} may have its day or its month first"
         return Times(readings[order], True, None, doubt)
     return Times(readings[order], True, order)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pyproj import Geod
-from survey_files import SOUTH, START, UTM, WEST, flight, in_degrees, messages
+from survey_files import SOUTH, START, UTM, WEST, flight, in_degrees, messages, written
 
 import radmap_core
 from radmap_core.survey.load import load_points, load_survey
@@ -100,6 +100,12 @@ def test_a_survey_wider_than_a_zone_is_still_in_true_metres():
     readings = load_survey(pd.DataFrame({"lon": longitude, "lat": 35.0, "cps": 1}), {}).readings
     true = Geod(ellps="WGS84").line_lengths(longitude, [35] * 19)
     np.testing.assert_allclose(np.hypot(*np.diff(readings.xy, axis=0).T), true, rtol=2e-3)
+
+
+def test_points_from_a_file_keep_their_spelling(tmp_path):
+    text = "id,time,x,y\n007,2024-05-01T06:00:03Z,500000,4150000\n"
+    rows, points = load_points(written(tmp_path, "at.csv", text), {"crs": UTM}, load(flight()))
+    assert (rows.to_csv(index=False, lineterminator="\n"), points.time[0]) == (text, START + 3)
 
 
 def test_points_keep_every_row_and_share_the_survey_lines_and_clock():

@@ -30,6 +30,8 @@ from radmap_core.survey.survey import Flag
 _SPACES = " "
 _SEPARATORS = (",", ";", "\t", "|", _SPACES)
 _HEAD = 1 << 19
+_CODE = re.compile(r"0\d+")
+_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?")
 
 
 def text_of(data: bytes) -> str:
@@ -142,6 +144,23 @@ def _parse(data: bytes, separator: str, names: list[str], start: int = 0, **sett
         )
 
 
+def _decimal(body: list[list[str]], separator: str) -> str:
+    cells = [cell.strip() for row in body[:100] for cell in row[:24]]
+    if not any(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in cells if "," in cell):
+        return "."
+    return decimal_mark(pd.Series(cells, dtype=str)) or ("." if separator == "," else ",")
+
+
+def _column_types(body: list[list[str]], names: list[str], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Codes such as 007 stay text. Plain times are parsed with the file, which is far quicker than after."""
+    columns = {name: [row[at] for row in body[:50] if at < len(row)] for at, name in enumerate(names[:64])}
+    types: dict[str, Any] = {
+        "dtype": {n: str for n, cells in columns.items() if any(map(_CODE.fullmatch, cells))}
+    }
+    times = [name for name, cells in columns.items() if cells and all(map(_PLAIN_TIME.fullmatch, cells))]
+    return types if options.get("verbatim") else types | {"parse_dates": times, "date_format": "ISO8601"}
+
+
 def read_table(data: bytes, name: str, options: Mapping[str, Any]) -> Log:
     head = data[:_HEAD].splitlines(keepends=True)[: SEARCHED_ROWS + 50]
     lines = [text_of(line).rstrip("\r\n") for line in head]
@@ -156,16 +175,8 @@ def read_table(data: bytes, name: str, options: Mapping[str, Any]) -> Log:
     names = distinct(header.names + [""] * (usual - len(header.names)))
     if len(data) > _HEAD:
         check_shape(name, len(data) * len(head) // sum(map(len, head)), len(names))
-    cells = pd.Series([cell.strip() for row in body[:100] for cell in row[:24]], dtype=str)
-    commas = bool(cells.str.fullmatch(r"-?\d+,\d+").any())
-    decimal = (decimal_mark(cells) or ("." if separator == "," else "," * commas)) if commas else "."
-    codes = {
-        names[i]: str
-        for row in body[:50]
-        for i, cell in enumerate(row[: len(names)][:64])
-        if re.match(r"0\d+$", cell)
-    }
-    settings = {"decimal": "," if decimal == "," != separator else ".", "dtype": codes}
+    decimal = _decimal(body, separator)
+    settings = _column_types(body, names, options) | {"decimal": "," if decimal == "," != separator else "."}
     (data, cut), start = _split_off_cut(data, separator), sum(map(len, head[: header.first]))
     spare = [f"\0{number}" for number in range(max(map(len, body[:50]), default=0) - len(names))]
     flags = None
