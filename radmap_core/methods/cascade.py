@@ -39,6 +39,11 @@ class Cascade:
             signals[:, column] = np.tanh(signals[:, :column] @ weights[:column])
         return signals
 
+    def strain(self, inputs: Array) -> Array:
+        """By how much the output might have moved, had inputs beyond the training range not been held."""
+        beyond = (inputs - inputs.clip(self.low, self.high)) / self.spread
+        return np.linalg.norm(beyond * self.output[1 : 1 + len(self.centre)], axis=1)
+
     def __call__(self, inputs: Array) -> Array:
         return self.signals(inputs) @ self.output
 

@@ -5,6 +5,7 @@
 Each step starts from a point extrapolated in log λ (Nesterov), so k steps go about as far as k²/8 plain ones.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -21,23 +22,56 @@ from radmap_core.physics.lattice import Array
 MOST_STEPS = 200
 _NUDGE = 0.003  # of the readings, to measure how closely the fit follows them
 _TOLERANCE = 1.02  # by which the error on held-out lines may exceed its lowest
+_LINE_SHARE = 0.3  # of the variance of the lines' own errors, that the fit must leave unexplained
 _FAINT = 1e-3  # cells that are seen less than this, against the best seen, hardly move
 
 
-def iterate(
-    footprint: Footprint,
-    values: Array,
-    start: Array,
-    held_out: Array,
-    seed: int = 0,
-    steps: int | None = None,
-) -> tuple[Array, int, float]:
-    """The ground, the steps taken, and the variance of an unseen reading over its rate.
+@dataclass(frozen=True)
+class Folds:
+    """What the twin runs lack."""
 
-    It begins at the relative strengths `start`. Each row of `held_out` marks readings that a twin run lacks.
+    held_out: Array  # a row of marks for each twin
+    half: Array | None = None  # 2 × line + the half of it that a reading is in, when lines are held out
+
+    @classmethod
+    def of(cls, readings: Readings) -> "Folds":
+        """Four sets of every fourth line or, with too few lines, of every eighth patch of the track."""
+        assert readings.height is not None
+        if (
+            readings.line is not None
+            and (line := np.unique(readings.line, return_inverse=True)[1]).max() >= 5
+        ):
+            offsets = [axis - (np.bincount(line, axis) / np.bincount(line))[line] for axis in readings.xy.T]
+            return cls(line % 4 == np.arange(4)[:, None], 2 * line + (max(offsets, key=np.var) > 0))
+        column, row = ((readings.xy - readings.xy.min(0)) // (2 * np.median(readings.height))).T
+        sets = (column + 3 * row) % 8 == np.arange(1, 8, 2)[:, None]
+        return cls(sets[(sets.mean(1) > 0) & (sets.mean(1) < 0.5)])
+
+    def unseen(self, residuals: Array) -> Array:
+        """Each reading's residual in the twin that lacks it, from the rows of the full run and the twins."""
+        if not len(self.held_out):
+            return residuals[0]
+        return (residuals[2:] * self.held_out).sum(0)[self.held_out.any(0)]
+
+    def line_variance(self, unseen: Array) -> float:
+        """Of the error that both halves of a line share, which real ground seldom imitates."""
+        if self.half is None:
+            return 0.0
+        size = 2 * (self.half.max() // 2 + 1)
+        means = np.bincount(self.half, unseen, size) / np.bincount(self.half, minlength=size).clip(1)
+        return float(np.median(means[::2] * means[1::2])) / 0.455  # the median of a squared normal
+
+
+def iterate(
+    footprint: Footprint, values: Array, start: Array, folds: Folds, seed: int = 0, steps: int | None = None
+) -> tuple[Array, int, float]:
+    """The ground, the steps taken from the relative strengths `start`, and the variance of an unseen
+    reading over its rate.
+
     Generalised cross-validation picks the step, with the fit's degrees of freedom measured on a twin whose
-    readings are nudged at random. That trusts each reading's error to be its own, so the step is also held
-    to where the other twins still predict their held-out lines about as well as they ever did.
+    readings are nudged at random. That trusts each reading's error to be its own. So the other twins must
+    still predict their held-out lines about as well as they ever did, and the fit must not have explained
+    away the errors that those lines show.
     """
 
     def tensor(array: Array) -> torch.Tensor:
@@ -51,7 +85,7 @@ def iterate(
     shifted = values / scale + shift
     variance = tensor(np.maximum(shifted, 0.1))
     nudge = tensor(np.random.default_rng(seed).choice([-_NUDGE, _NUDGE], len(values))) * variance.sqrt()
-    used = tensor(np.vstack([np.ones((2, len(values))), ~held_out]))
+    used = tensor(np.vstack([np.ones((2, len(values))), ~folds.held_out]))
     readings = tensor(shifted).repeat(len(used), 1)
     readings[1] += nudge
     sensitivity = footprint.adjoint(used).clamp(min=0)
@@ -60,38 +94,26 @@ def iterate(
     level = (readings - shift).mul(used).sum(1) / (footprint.forward(first) * used).sum(1)
     logs = before = (first * level.clamp(min=1e-3)[:, None, None]).log()
 
-    best, lowest, lowest_unseen = (start, 0, 0.0), np.inf, np.inf
+    best, lowest, least_missed = (start, 0, 0.0), np.inf, np.inf
     for step in feedback.steps(range((MOST_STEPS if steps is None else steps) + 1), "ML-EM"):
         ahead = logs + step / (step + 3) * (logs - before)
         ground = ahead.clamp(-30, 30).exp()
         expected = footprint.forward(ground).clamp(min=0) + shift
-        misfit = (expected - readings) ** 2 / variance
+        residuals = ((expected - readings) / variance.sqrt()).cpu().numpy()
         freedom = float(((expected[1] - expected[0]) / nudge).mean().clamp(0, 0.99))
-        score = float(misfit[0].mean()) / (1 - freedom) ** 2
-        missed = misfit[2:][used[2:] == 0] if held_out.any() else misfit[0]
-        unseen = float(missed.sqrt().mean())  # in absolute errors, so that one hot spot has no say
-        lowest_unseen = min(lowest_unseen, unseen)
-        if steps is not None or (score < lowest and unseen <= _TOLERANCE * lowest_unseen):
-            best, lowest = (
-                (scale * ground[0].cpu().numpy(), step, scale * max(float(missed.mean()), score)),
-                score,
-            )
+        misfit, unseen = float(np.mean(residuals[0] ** 2)), folds.unseen(residuals)
+        score = misfit / (1 - freedom) ** 2
+        missed = float(np.abs(unseen).mean())  # not squared, so that one hot spot has no say
+        least_missed = min(least_missed, missed)
+        sound = missed <= _TOLERANCE * least_missed and misfit >= _LINE_SHARE * folds.line_variance(unseen)
+        if steps is not None or not step or (score < lowest and sound):
+            noise = scale * max(float(np.mean(unseen**2)), score)
+            best, lowest = (scale * ground[0].cpu().numpy(), step, noise), score
         elif step > 1.3 * best[1] + 8:
             break
         gain = 1 + footprint.adjoint(used * (readings / expected - 1)) / sensitivity
         logs, before = ahead + gain.clamp(0.2, 5).log(), logs
     return best
-
-
-def _held_out(readings: Readings) -> Array:
-    """Two sets of every fourth line or, with too few lines, of every eighth patch of the track."""
-    assert readings.height is not None
-    if readings.line is not None and len((lines := np.unique(readings.line, return_inverse=True))[0]) >= 6:
-        sets = lines[1] % 4 == np.array([[1], [3]])
-    else:
-        column, row = ((readings.xy - readings.xy.min(0)) // (2 * np.median(readings.height))).T
-        sets = (column + 3 * row) % 8 == np.array([[1], [5]])
-    return sets[(sets.mean(1) > 0) & (sets.mean(1) < 0.5)]
 
 
 def _reading(noise: float, least: float, points: Readings, rate: Array) -> tuple[Array, Array]:
@@ -103,7 +125,7 @@ def solve(tile: Tile, steps: int | None = None) -> Solution:
     # The update multiplies, so water that starts low stays low unless the readings insist.
     start = np.ones(tile.lattice.shape) if tile.terrain.water is None else tile.terrain.dryness()
     ground, taken, noise = iterate(
-        tile.footprint(), readings.value, start, _held_out(readings), context.seed, steps
+        tile.footprint(), readings.value, start, Folds.of(readings), context.seed, steps
     )
     if readings.variance is not None and (total := np.abs(readings.value).sum()):
         noise = max(noise, float((readings.variance * tile.merged).sum() / total))

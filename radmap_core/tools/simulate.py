@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from radmap_core.dose.simulation import Simulation
 
 GROUNDS = ("fallout", "plumes", "parcels", "ditches", "particles", "uniform", "mixed")
-ROOMS = ("beam", "beams", "bare", "scatter", "shadow", "empty")
+ROOMS = ("beam", "beams", "bare", "scatter", "shadow", "patchy", "empty")
 
 
 def _number(label: str, text: str, unit: str, low: float, high: float, advanced: bool = True) -> Parameter:

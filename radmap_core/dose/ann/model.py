@@ -54,10 +54,12 @@ class Model(Result):
     def convert(self, cases: Cases) -> tuple[Array, Array]:
         """The dose rate of each case, and its σ."""
         known = self.calibration
-        ratio = np.exp(np.mean([network(cases.inputs) for network in self.networks], axis=0))
-        dose = known.gain * ratio * net_rate(cases.rate, known.background)
-        local = np.hypot(known.spread, known.contrast_spread * cases.contrast)
-        return dose, np.hypot(local, known.scale_error) * dose
+        logs = np.array([network(cases.inputs) for network in self.networks])
+        dose = known.gain * np.exp(logs.mean(0)) * net_rate(cases.rate, known.background)
+        measured = known.spread**2 + (known.contrast_spread * cases.contrast) ** 2 + known.scale_error**2
+        # Unfamiliar ground: the networks disagree (a jackknife over the folds), or an input is out of range.
+        unfamiliar = (len(logs) - 1) * logs.var(0) + self.networks[0].strain(cases.inputs).clip(max=0.5) ** 2
+        return dose, np.sqrt(measured + unfamiliar) * dose
 
     def similar_cases(self, height: Array, total: Array, dose: Array) -> Array:
         wanted = bins_of(height, total, dose)

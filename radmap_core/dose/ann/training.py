@@ -22,11 +22,17 @@ from radmap_core.physics.lattice import Array
 LEAST_CASES = 30
 _MOST_CASES = 20_000  # beyond this, more cases only cost time
 _TEST_SHARE = 0.3
+_SITE_ERROR = 0.05  # an allowance, in relative σ, for differences between sites that one site cannot show
 _CANOPY_SHARES = (1.0, 0.75, 0.55, 0.35)
 
 
 def paired_cases(
-    survey: Any, ground: Any, features: str, windows: Sequence[str], options: Mapping[str, Any]
+    survey: Any,
+    ground: Any,
+    features: str,
+    windows: Sequence[str],
+    options: Mapping[str, Any],
+    canopy_shares: Sequence[float] = _CANOPY_SHARES,
 ) -> tuple[Recipe, Cases, GroundReadings]:
     if features == "paper" and not windows:
         raise OptionError(
@@ -58,7 +64,7 @@ def paired_cases(
     seen = covered(readings, lattice, reach(readings, context.spacing) / 2)
     walk = walk.where(lattice.sample(seen.astype(float), walk.x, walk.y) > 0.5, LEAST_CASES)
     trials = []
-    for share in feedback.steps(_CANOPY_SHARES if recipe.canopy else (1.0,), "Inverting"):
+    for share in feedback.steps(canopy_shares if recipe.canopy else (1.0,), "Inverting"):
         trial = replace(recipe, canopy_share=share)
         with feedback.listening(feedback.Quiet()):
             cases = Surroundings.of(job, trial, readings).at(walk.x, walk.y)
@@ -89,7 +95,7 @@ def _background(cases: Cases, dose: Array, fold: Array) -> float:
     """
     levels = np.linspace(0, 0.95, 20) * np.quantile(cases.rate, 0.05)
     losses = np.array([_linear_loss(cases, dose, fold, level) for level in levels])
-    return float(levels[losses.argmin()]) if losses.min() < 0.9 * losses[0] else 0.0
+    return float(levels[losses.argmin()]) if losses.min() < 0.95 * losses[0] else 0.0
 
 
 def _correlation(first: Array, second: Array) -> float:
@@ -145,9 +151,8 @@ def train(
     tested = np.isfinite(predicted)
     predicted, measured = gain * predicted[tested], dose[tested]
     spreads = _spreads(predicted, measured, cases.contrast[tested])
-    calibration = Calibration(
-        walk.unit, background, gain, *spreads, shared_error(predicted, measured, fold[tested])
-    )
+    shared = float(np.hypot(shared_error(predicted, measured, fold[tested]), _SITE_ERROR))
+    calibration = Calibration(walk.unit, background, gain, *spreads, shared)
     figures = {
         "features": recipe.features,
         "training_cases": len(bins),
