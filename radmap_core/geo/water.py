@@ -46,6 +46,7 @@ class WaterMask:
     def touches(self, box: Box) -> bool:
         lattice = Lattice.covering(*box, max(box[2] - box[0], box[3] - box[1]) / 256)
         x, y = (axis.ravel() for axis in lattice.centres())
+        self.fraction(Lattice.covering(*box, 16 * lattice.cell))  # refuses a raster of anything else
         return bool(np.isfinite(self._surface.at(x, y)).any())
 
 

@@ -54,4 +54,6 @@ def read_survey(source: Any, options: Mapping[str, Any], with_values: bool = Tru
         tracks = [file.log for file in files if has_positions(file) and not file.candidates()]
         files = [file for file in files if not any(file.log is log for log in tracks)]
     track = _track(tracks, options) if tracks else None
-    return merge([_survey(file, options, track, with_values) for file in files])
+    placed = [options.get("track") is None and has_positions(file) for file in files]
+    pairs = zip(files, placed, strict=True)
+    return merge([_survey(file, options, None if own else track, with_values) for file, own in pairs])

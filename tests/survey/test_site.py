@@ -144,6 +144,8 @@ def test_water_from_polygons_lines_or_a_mask(tmp_path):
     ):
         water = load(flight(), **options).site.terrain(LATTICE).water
         np.testing.assert_allclose(water, np.tile(RIVER_ROW, (20, 1)), atol=0.01)
+    with pytest.raises(RadMapError, match="no water mask"):
+        load(flight(), water=write_raster(tmp_path / "dem.tif"))
     with pytest.raises(RadMapError, match="--water-width"):
         load(flight(), water=shapes(line))
 
