@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from radmap_core.methods.base import Context, Readings
     from radmap_core.physics.rooms import Room
 
-ROOMS = range(1000, 1040)  # seeds
+ROOMS = range(2000, 2040)  # seeds on which no threshold was chosen
 
 # The published method's Gaussian process without its template, so the least time that the method can take.
 _SCIKIT_LEARN = """
@@ -94,7 +94,7 @@ def bench_source_gate(folder: Path) -> Iterator[Run]:
             maps = [fit.map(context.lattice, truth > 0) for fit in (plain, paper, full)]
             rows.append(
                 [
-                    *(fit.settings["gate"] != "adequate" for fit in (paper, full)),
+                    *(fit.settings["gate"] in ("doubtful", "rejected") for fit in (paper, full)),
                     len(full.settings["sources"]) == len(room.emitters),
                     np.mean(np.abs(maps[2].value - truth) <= 2 * maps[2].sigma),
                     *(_log_mae(each.value, truth) for each in maps),

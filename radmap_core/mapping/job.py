@@ -155,6 +155,7 @@ def open_job(source: Any, options: Mapping[str, Any]) -> Job:
         lag=options.get("lag"),
         unit=loaded.survey.unit,
         device=options.get("device"),
+        scheduler=options.get("scheduler"),
         seed=options.get("seed") or 0,
     )
     return Job(loaded, context, grid, like or grid, like is not None or options.get("extent") is not None)

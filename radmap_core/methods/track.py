@@ -56,21 +56,18 @@ class Track:
         """Positions as x + iy."""
         return np.interp(time, self.time, self.place)
 
-    def motion(self, time: Array) -> tuple[Array, Array, Array]:
-        """Position, velocity and heading, each as x + iy. A detector at rest keeps its last heading."""
+    def motion(self, time: Array, left: float) -> tuple[Array, Array, Array]:
+        """Position, velocity and heading, as x + iy, of a point `left` metres to the left of the track."""
         time = time.clip(self.time[0], self.time[-1])
         row = (np.searchsorted(self.time, time) - 1).clip(0)
-        since, velocity = time - self.time[row], self._velocity[row]
-        share = since / (self.time[row + 1] - self.time[row])
-        heading = self._heading[row] * (1 - share) + self._heading[row + 1] * share
-        return self.place[row] + since * velocity, velocity, heading
-
-    @cached_property
-    def _velocity(self) -> Array:
-        return np.diff(self.place) / np.diff(self.time)
+        since, pause = time - self.time[row], self.time[row + 1] - self.time[row]
+        velocity, turn = ((each[row + 1] - each[row]) / pause for each in (self.place, self._heading))
+        heading = self._heading[row] + since * turn
+        return self.place[row] + since * velocity + 1j * left * heading, velocity + 1j * left * turn, heading
 
     @cached_property
     def _heading(self) -> Array:
+        """A detector at rest keeps its last heading."""
         stride = np.gradient(self.place)
         moving = np.abs(stride) > 0.2 * np.quantile(np.abs(stride), 0.9)
         last = np.maximum.accumulate(np.where(moving, np.arange(len(stride)), moving.argmax()))

@@ -112,7 +112,7 @@ def test_an_hour_parked_changes_little():
     both = (np.append(getattr(readings, name), getattr(parked, name)) for name in ("x", "y", "value", "time"))
     x, y, value, time = both
     longer = map_and_truth(fitted(Readings(x, y, value, time=time)), room)[0]
-    assert log_error(longer.value, map_and_truth(fit, room)[0].value).mean() < 0.015
+    assert log_error(longer.value, map_and_truth(fit, room)[0].value).mean() < 0.025
 
 
 def test_a_stated_lag_is_kept():

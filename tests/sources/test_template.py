@@ -35,8 +35,7 @@ def test_every_derivative_matches_finite_differences():
     assert rate == pytest.approx(exposure.expected(template))
     for nudge, slope in zip(1e-6 * np.eye(len(slopes)), slopes, strict=True):
         up, down = (exposure.expected(template.with_vector(template.vector + by)) for by in (nudge, -nudge))
-        # The heading's turn is left out of the derivative by the delays.
-        assert np.abs((up - down) / 2e-6 - slope).sum() < 0.05 * np.abs(slope).sum()
+        assert np.abs((up - down) / 2e-6 - slope).sum() < 1e-4 * np.abs(slope).sum()
 
 
 def test_repeats_of_a_held_display_count_once():

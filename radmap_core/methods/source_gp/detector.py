@@ -36,8 +36,8 @@ class Exposure:
         """The detector's place, velocity and heading, a row for each share of the reading."""
         assert self.track
         then = self.track.earlier(self.time, response_of(common).delays[:, None] + self.age)
-        place, velocity, heading = self.track.motion(then)
-        moved = place - self.origin + 1j * heading * common[LEFT]
+        place, velocity, heading = self.track.motion(then, common[LEFT])
+        moved = place - self.origin
         return self.place + moved * self.follows, velocity * self.follows, heading * self.follows
 
     def places(self, common: Array) -> Array:

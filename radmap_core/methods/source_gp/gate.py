@@ -11,10 +11,10 @@ from radmap_core.methods.source_gp.template import Template
 from radmap_core.physics.lattice import Array
 
 TOLERANCE = 0.06  # of the misfit, in log10: 15%
-LOOSE_TOLERANCE = 0.12  # for a template that knows nothing of the lag or of scatter: about 30%
+LOOSE_TOLERANCE = 0.14  # for a template that knows nothing of the lag or of scatter: about 40%
 AROUND = np.append(0, np.exp(2j * np.pi * np.arange(8) / 8))
 _TOGETHER = 5
-_UNEXPLAINED = 0.25  # of the rise in the readings where the sources shine
+_UNEXPLAINED = 0.22  # of the rise in the readings where the sources shine
 
 
 def misses(template: Template, exposure: Exposure, level: Array, scales: Scales, slack: float) -> Array:
@@ -47,4 +47,6 @@ def judge(template: Template, problem: Problem) -> tuple[str, float]:
     ambient = np.exp(template.common[BACKGROUND])
     lit = problem.weight * (1 - ambient / problem.exposure.expected(template)) ** 4 + 1e-12
     rise = root_mean_square(problem.level - np.median(problem.level), lit) / np.log(10)
-    return (REJECTED if root_mean_square(missed, lit) > _UNEXPLAINED * rise else DOUBTFUL), misfit
+    # Enough sources can mimic any ground, so more of them have to explain more.
+    allowed = _UNEXPLAINED * rise / np.sqrt(len(template.sources))
+    return (REJECTED if root_mean_square(missed, lit) > allowed else DOUBTFUL), misfit

@@ -21,7 +21,7 @@ def fit_variances(causes: Array, residual: Array, weight: Array) -> Array:
         square = residual**2 * 6 / (5 + residual**2 / variance)  # Student's t with 5 degrees of freedom
         gain = (causes @ (weight * square / variance**2)) / np.maximum(causes @ (weight / variance), 1e-300)
         share = share * gain + 1e-12
-    return 1.5 * share  # so that 2σ holds 94% of such a t, much as it does of a Gaussian
+    return 1.4 * share  # so that 2σ holds 94% of such a t; the smooth field adds the rest
 
 
 class ResidualField:
