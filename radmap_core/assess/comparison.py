@@ -14,6 +14,7 @@ from radmap_core.physics.lattice import Array
 
 _MISMATCH = 0.03  # the relative σ of what no matching removes: heights, positions, the kernel
 _FALSE_ALARM = 0.01  # the chance that two maps of one ground get any mark
+_SCATTER_MARGIN = 1.3  # a σ read off the scatter is itself unsure, and too low at the edges
 _PATCH_EDGE = 2.0  # σ
 
 
@@ -60,11 +61,9 @@ def compare_pair(pair: Pair) -> Difference:
     residual = second.values - fitted
     level = np.maximum(np.abs(fitted), np.abs(second.values))
     stated = [side.sigma**2 for side in (first.times(gain), second) if side.sigma is not None]
-    variance = (
-        sum(stated)
-        if len(stated) == 2
-        else np.maximum(sum(stated), metrics.spread_by_level(residual, fitted) ** 2)
-    )
+    variance = sum(stated)
+    if len(stated) < 2:
+        variance = np.maximum(variance, (_SCATTER_MARGIN * metrics.spread_by_level(residual, fitted)) ** 2)
     local_sigma = np.sqrt(variance + (_MISMATCH * level) ** 2) + 1e-30
     independent = known.sum() * min(4 * (pair.grid.lattice.cell / pair.resolution) ** 2, 1)
     local = marks(residual / local_sigma, independent)

@@ -16,6 +16,7 @@ from radmap_core.physics.lattice import Array
 
 _ANY_LEVEL = 10.0  # a variance so large that the mean is free
 _TENTATIVE = 3.3  # σ: such a source is taken out before the variances are fitted again
+_STRONG = 0.5  # the log of the rise above which a source is strong
 _MOST_SOURCES = 10
 _USUAL_DIP = 3.3  # σ: the deepest that chance leaves near a place
 _LEAST_NOISE = 0.003  # no real detector repeats better
@@ -118,7 +119,16 @@ class Patch:
         here = self.places[[place]]
         others = np.vstack([self._template(here + np.eye(2) * self.height / 3), self._template(here, 1.5)])
         errors = np.vstack([bumps[best], np.log1p(strengths[best] * others) - bumps[best]])
-        return _Source(place, float(strengths[best]), bumps[best], errors.T @ errors)
+        strength = self._plain_strength(place) if bumps[best].max() > _STRONG else 0
+        return _Source(place, max(strength, float(strengths[best])), bumps[best], errors.T @ errors)
+
+    def _plain_strength(self, place: int) -> float:
+        """By least squares over a sloping plane: a strong source has raised the level that it is set against."""
+        offset = self.samples.xy - self.places[place]
+        near = np.argsort(np.hypot(*offset.T))[:60]
+        footprint = self.templates[place] * self.samples.level
+        design = np.column_stack([footprint / footprint.max(), np.ones(len(offset)), offset])
+        return float(np.linalg.lstsq(design[near], self.samples.value[near])[0][0] / footprint.max())
 
     def _score(self, source: _Source) -> float:
         weights = np.linalg.solve(self.covariance - source.slack, source.bump)

@@ -95,13 +95,13 @@ def _regridder(source: Map, other: Map, grid: Grid) -> Callable[[Array], Array]:
 def _extra_widths(first: Array, second: Array) -> tuple[float, float]:
     """The smoothing, in cells, that makes the sharper of two maps most like the other."""
     known = np.isfinite(first)
+    first, second = smoothed(first, 1.5), smoothed(second, 1.5)  # or smoothing would win by removing noise
 
     def misfit(a: Array, b: Array) -> float:
         gain, offset = robust_line(a[known], b[known])
-        spread = np.mean(np.abs(b[known] - np.median(b[known])))
-        return float(np.median(np.abs(b - gain * a - offset)[known]) / spread) if spread else 0.0
+        return float(np.mean(np.abs(b - gain * a - offset)[known]))
 
-    trials = {(0.0, 0.0): 0.8 * misfit(first, second)}  # smoothing must earn its place
+    trials = {(0.0, 0.0): 0.7 * misfit(first, second)}  # it must earn its place
     for width in _TRIAL_WIDTHS:
         if width < min(first.shape) / 8:
             trials[width, 0.0] = misfit(smoothed(first, width), second)

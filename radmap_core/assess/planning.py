@@ -14,14 +14,15 @@ from radmap_core.physics.lattice import Array, Lattice
 
 _MOST_CELLS = 250_000
 _MOST_STOPS = 2000
+_CERTAIN = 0.005
 _SETTLED = 0.7  # the share of the doubt that one stop removes straight below it
 _WORTHWHILE = 0.002  # of the best stop's gain
 
 
 def doubt(source: Map, levels: Sequence[Level]) -> Array:
     """Each cell's chance of lying on the other side of a threshold than it seems, summed over thresholds."""
-    chances = (exceedance(source, level.value) for level in levels)
-    return np.nan_to_num(sum(np.minimum(chance, 1 - chance) for chance in chances))
+    doubts = (0.5 - np.abs(exceedance(source, level.value) - 0.5) for level in levels)
+    return np.asarray(sum(np.where(each > _CERTAIN, each, 0) for each in doubts))
 
 
 def _legs(route: Array) -> Array:

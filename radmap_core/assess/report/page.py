@@ -147,7 +147,7 @@ class Report(Folder):
 def make_report(given: Mapping[str, Any], settings: dict[str, Any], simulated: bool = False) -> Report:
     """`given` holds the report tool's arguments, and `settings` the form in which they are recorded."""
     calibration = {key: given.get(key) for key in ("factor", "ground", "calibration_error")}
-    with feedback.listening(recorder := _Recorder(feedback._listener.get())):
+    with feedback.listening(recorder := _Recorder(feedback.current())):
         job = open_job(given["survey"], given)
         study = make_study(job, calibration, given.get("thresholds"), given.get("preset"), given)
     parts = _parts(study, settings)
