@@ -40,6 +40,7 @@ def report(name: str, case: Case) -> bool:
         with tempfile.TemporaryDirectory(prefix="radmap-bench-") as folder:
             for run in case(Path(folder)):
                 runs.append(run)
+                print(f"  {run.name}: done", file=sys.stderr, flush=True)
     except Exception:
         traceback.print_exc()
         return False
