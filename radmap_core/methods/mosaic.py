@@ -1,6 +1,5 @@
 """Joins the solutions of overlapping tiles into one fit, without seams."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.spatial import cKDTree
 
 from radmap_core.methods.base import Context, Estimate, Readings, height_gain
 from radmap_core.methods.tiles import Solution, Solver, Tile, solve_tiles
+from radmap_core.physics.device import one_thread
 from radmap_core.physics.fields import ErrorSpectrum, wavenumbers
 from radmap_core.physics.lattice import Array, Lattice
 
@@ -75,28 +75,17 @@ class Mosaic:
         for key, value in self.typical.settings.items():
             each = [part.settings[key] for _, part in self.parts if key in part.settings]
             self.settings[key] = float(f"{np.median(each):.4g}") if isinstance(value, float) else value
-        if self.typical.source_sigma is not None:
+        if self.typical.sources is not None:
             self.settings["compact_sources"] = self._sources()
 
     def _sources(self) -> list[dict[str, float]]:
         """Each source once, from the tile that answers for its place."""
-        found = [(number, source) for number, (_, part) in enumerate(self.parts) for source in part.sources]
+        found = [
+            (number, source) for number, (_, part) in enumerate(self.parts) for source in part.sources or []
+        ]
         x, y = (np.array([source[axis] for _, source in found]) for axis in "xy")
         owners = np.argmax([_weight(tile, x, y) * tile.lattice.holds(x, y) for tile, _ in self.parts], axis=0)
         return [source for (number, source), owner in zip(found, owners, strict=True) if number == owner]
-
-    def _blend(
-        self, lattice: Lattice, count: int, layers: Callable[[Tile, Solution, Lattice], list[Array]]
-    ) -> Array:
-        total = np.zeros((count + 1, *lattice.shape), np.float32)
-        for tile, solution in self.parts:
-            if shared := _shared_cells(lattice, tile):
-                where, window = shared
-                weight = _weight(tile, *window.centres())
-                for layer, values in zip(total, [*layers(tile, solution, window), 1], strict=True):
-                    layer[where] += weight * values
-        with np.errstate(invalid="ignore"):
-            return np.divide(total[:-1], total[-1], out=total[:-1])
 
     def _ground(self, tile: Tile, solution: Solution, window: Lattice) -> list[Array]:
         layers = [solution.ground]
@@ -110,24 +99,25 @@ class Mosaic:
         return [_resampled(layer / coarse, tile.lattice, window) * fine for layer in layers]
 
     def map(self, lattice: Lattice, wanted: Array) -> Estimate:
-        value, *sigma = self._blend(lattice, 1 if self.typical.sigma is None else 2, self._ground)
+        total = np.zeros((2 if self.typical.sigma is None else 3, *lattice.shape), np.float32)
+        for tile, solution in self.parts:
+            if shared := _shared_cells(lattice, tile):
+                where, window = shared
+                weight = _weight(tile, *window.centres())
+                for layer, values in zip(total, [*self._ground(tile, solution, window), 1], strict=True):
+                    layer[where] += weight * values
+        with np.errstate(invalid="ignore"):
+            value, *sigma = np.divide(total[:-1], total[-1], out=total[:-1])
         return Estimate(value, sigma[0] if sigma else None, self.typical.errors)
 
-    def source_sigma(self, lattice: Lattice) -> Array:
-        """The σ, in unit × m², with which the strength of a point source at each cell is known."""
-
-        def layer(tile: Tile, solution: Solution, window: Lattice) -> list[Array]:
-            assert solution.source_sigma is not None
-            return [tile.lattice.sample(solution.source_sigma, *window.centres())]
-
-        return self._blend(lattice, 1, layer)[0]
-
+    @one_thread()
     def predict(self, points: Readings) -> Estimate:
         total, flat = np.zeros((3, len(points))), height_gain(points, self.context)
         for tile, solution in self.parts:
             if len(own := np.flatnonzero(tile.lattice.holds(points.x, points.y))):
                 near, footprint = points[own], tile.footprint(points[own])
-                ground = torch.tensor(solution.ground, dtype=torch.float32, device=footprint.device)
+                seen = solution.ground if solution.as_seen is None else solution.as_seen
+                ground = torch.tensor(seen, dtype=torch.float32, device=footprint.device)
                 rate = footprint.forward(ground).cpu().numpy().astype(float).clip(min=0)
                 spread = (
                     0

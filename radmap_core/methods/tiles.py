@@ -10,12 +10,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 
 from radmap_core import feedback
 from radmap_core.methods.base import Context, Readings
 from radmap_core.methods.threads import in_threads
-from radmap_core.physics.device import pick_device
+from radmap_core.physics.device import one_thread, pick_device
 from radmap_core.physics.fields import ErrorSpectrum
 from radmap_core.physics.footprint import Footprint
 from radmap_core.physics.lattice import Array, Lattice
@@ -68,9 +67,9 @@ class Solution:
     rate_sigma: Array | None = None  # relative σ of the noise-free rate above each cell
     # From the ground's rate at points to the reading there and the variance of its noise. It must pickle.
     detector: Callable[[Readings, Array], tuple[Array, Array]] = _plain_reading
-    source_sigma: Array | None = None  # σ of the strength of a point source at each cell, in unit × m²
-    sources: list[dict[str, float]] = field(default_factory=list)  # each with x and y
+    sources: list[dict[str, float]] | None = None  # compact ones, each with x and y, if they were looked for
     settings: dict[str, Any] = field(default_factory=dict)
+    as_seen: Array | None = None  # the ground for the operator, when it has sources finer than the cells
 
 
 Solver = Callable[[Tile], Solution]
@@ -149,18 +148,14 @@ def _run(solve: Solver, plans: list[Callable[[], Tile]], context: Context) -> It
         from radmap_core.methods.cluster import on_cluster
 
         yield from on_cluster(solve, [plan() for plan in plans], context.scheduler)
-    elif len(plans) == 1:
-        tile = plans[0]()
-        yield tile, solve(tile)
-    elif pick_device(context.device).type != "cpu":
-        yield from map(work, feedback.steps(plans, "Inverting"))
-    else:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # whole tiles share the cores better than single operations do
-        try:
+    elif len(plans) > 1 and pick_device(context.device).type == "cpu":
+        with one_thread():
             yield from in_threads(work, plans, "Inverting")
-        finally:
-            torch.set_num_threads(threads)
+    else:
+        with one_thread():
+            for plan in feedback.steps(plans, "Inverting"):
+                tile = plan()
+                yield tile, solve(tile)
 
 
 def solve_tiles(solve: Solver, readings: Readings, context: Context) -> list[tuple[Tile, Solution]]:

@@ -1,8 +1,24 @@
 """Where torch does its work."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
+from threadpoolctl import threadpool_limits
 
 from radmap_core.errors import OptionError
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small operations: threads gain them little, and on a busy machine cost tenfold in waiting."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:

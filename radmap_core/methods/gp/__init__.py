@@ -2,13 +2,14 @@
 
 from radmap_core.methods.base import Context, Readings
 from radmap_core.methods.gp.inversion import Inversion
+from radmap_core.methods.gp.posterior import Posterior
 from radmap_core.methods.gp.summary import summarise
 from radmap_core.methods.mosaic import Mosaic
 from radmap_core.methods.tiles import Solution, Tile
 
 
 def solve(tile: Tile) -> Solution:
-    return summarise(Inversion(tile))
+    return summarise(Posterior(Inversion(tile)))
 
 
 def fit(readings: Readings, context: Context) -> Mosaic:

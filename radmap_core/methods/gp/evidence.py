@@ -1,6 +1,6 @@
 """Finds the prior and the noise that make the log readings most likely.
 
-The likelihood is summed over compact patches, each across several lines, and two thin samples of the whole.
+The likelihood is summed over compact patches, each across several lines, and a few thin samples of the whole.
 """
 
 import numpy as np
@@ -11,14 +11,16 @@ from radmap_core.methods.gp.prior import GroupCovariance, Prior
 from radmap_core.physics.kernels import Kernel
 from radmap_core.physics.lattice import Array
 
-_PATCH, _MOST_PATCHES = 112, 24
+_PATCH, _MOST_PATCHES, _THIN_SAMPLES = 112, 24, 4
 _LEVEL_VARIANCE = 1.0  # leaves the level of each patch free
 # Each parameter's usual value, the σ of its logarithm, and its bounds. They decide only when readings are few.
 _USUAL, _SPREAD, _LOWEST, _HIGHEST = np.array(
     [
-        (0.5, 1.0, 0.02, 2.5),
-        (15, 1.0, 1.5, 150),
+        (0.4, 1.0, 0.02, 2.5),
+        (12, 1.0, 1.5, 150),
         (1.3, 0.7, 0.4, 8),
+        (0.2, 1.0, 0.01, 2.5),
+        (40, 0.7, 8, 150),
         (1, 0.15, 0.3, 30),
         (0.003, 1.2, 0.002, 2),
         (0.002, 1.5, 3e-4, 0.5),
@@ -26,7 +28,7 @@ _USUAL, _SPREAD, _LOWEST, _HIGHEST = np.array(
         (0.003, 1.5, 3e-4, 0.3),
     ]
 ).T
-_COUNTING = 3
+_COUNTING = 5  # those before it shape the field
 
 
 def _patches(xy: Array, rng: np.random.Generator) -> Array:
@@ -40,7 +42,9 @@ def _patches(xy: Array, rng: np.random.Generator) -> Array:
     patches = halves(np.arange(len(xy)), -(-len(xy) // _PATCH))
     if len(patches) > 1:
         chosen = np.unique(np.linspace(0, len(patches) - 1, _MOST_PATCHES).round().astype(int))
-        patches = [patches[number] for number in chosen] + [rng.permutation(len(xy)) for _ in range(2)]
+        patches = [patches[number] for number in chosen] + [
+            rng.permutation(len(xy)) for _ in range(_THIN_SAMPLES)
+        ]
     size = min(map(len, patches))
     return np.array([patch[:size] for patch in patches])
 
@@ -57,12 +61,14 @@ class Evidence:
     def best(self, logs: Array, counting: Array, start: Prior | None = None) -> Prior:
         """Newton's method with the average information matrix, from the log readings and their counting variance."""
         data = (logs - logs.mean())[self.covariance.groups]
-        prior = start or Prior(np.log(np.concatenate([_USUAL[:4], np.full(4, 0.01)])))
+        prior = start or Prior(*_USUAL[: _COUNTING + 1], *[0.01] * 4)
         cost, factor = self._cost(prior, data, counting)
         for _ in range(20):
             step = self._step(prior, factor, data, counting)
             for share in (1, 0.4, 0.1):
-                trial = Prior(np.clip(prior.logs + share * step, np.log(self.lowest), np.log(_HIGHEST)))
+                trial = Prior.from_logs(
+                    np.clip(prior.logs + share * step, np.log(self.lowest), np.log(_HIGHEST))
+                )
                 trial_cost, trial_factor = self._cost(trial, data, counting)
                 if trial_cost < cost:
                     break
@@ -85,20 +91,25 @@ class Evidence:
         covariance, inverse = self.covariance, torch.cholesky_inverse(factor).numpy()
         weights = np.einsum("gij,gj->gi", inverse, data)
         table, nudge = covariance.table(prior), 1e-4
-        nudged = (covariance.table(Prior(prior.logs + nudge * unit)) for unit in np.eye(len(_USUAL))[:3])
+        nudged = (
+            covariance.table(Prior.from_logs(prior.logs + nudge * unit))
+            for unit in np.eye(len(_USUAL))[:_COUNTING]
+        )
         full = [covariance.looked_up((each - table) / nudge) for each in nudged]
         full += [2 * sigma**2 * each for sigma, each in zip(prior.drifts, covariance.drifts, strict=True)]
-        factor_squared, white = np.exp(2 * prior.logs[3:5])
+        factor_squared, white = prior.counting_factor**2, prior.white**2
         diagonal = [2 * factor_squared * counting[covariance.groups], np.full(data.shape, 2 * white)]
         traces = [np.einsum("gij,gij->", inverse, each) for each in full]
         pushes = [np.einsum("gij,gj->gi", each, weights) for each in full]
-        traces[3:3] = [np.einsum("gii,gi->", inverse, each) for each in diagonal]
-        pushes[3:3] = [each * weights for each in diagonal]
+        traces[_COUNTING:_COUNTING] = [np.einsum("gii,gi->", inverse, each) for each in diagonal]
+        pushes[_COUNTING:_COUNTING] = [each * weights for each in diagonal]
         pushed = np.stack(pushes, -1)
         gradient = (np.array(traces) - np.einsum("gi,gip->p", weights, pushed)) / 2
         gradient += (prior.logs - np.log(_USUAL)) / self.spread**2
         information = np.einsum("gip,giq->pq", pushed, inverse @ pushed) / 2 + np.diag(self.spread**-2)
-        held = np.where(gradient > 0, prior.logs <= np.log(self.lowest), prior.logs >= np.log(_HIGHEST))
+        held = np.where(
+            gradient > 0, prior.logs < np.log(1.01 * self.lowest), prior.logs > np.log(0.99 * _HIGHEST)
+        )
         information += np.diag(1e9 * held)
         # Damping shortens only the steps that overshoot, and leaves the well-known directions their full ones.
         for _ in range(30):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from radmap_core import feedback
+from radmap_core.methods.gp import blobs
 from radmap_core.methods.gp.evidence import Evidence
 from radmap_core.methods.gp.linear import Beliefs, FieldFilter, Linear
 from radmap_core.methods.gp.model import FIXED, Model, State, Unknowns
@@ -16,6 +17,7 @@ from radmap_core.methods.tiles import Tile
 from radmap_core.physics.lattice import Array
 
 _ROUNDS, _MOST_SOURCES = 5, 64
+_WIDEST_SOURCE = 0.55  # heights
 _LONGEST_STEP = 2.0  # in the log ground
 
 
@@ -29,13 +31,16 @@ class Inversion:
         self._evidence, self._whitener = Evidence(*geometry), Whitener(*geometry)
         self.state = self.model.state(self.model.nothing())
         self.significance = np.zeros(0)  # of each source, when it was found
-        self.weights: Array | None = None
+        self.weights = np.zeros(len(self.observations))
+        self._plumes = np.zeros((0, 2))  # rows and columns where a source proved wide
         self._learn(None, np.maximum(self.observations.value, self.state.rate / 3))
         self._add_sources(self.linear().roughly_solved(self.misfit(self.state)))
         for _ in feedback.steps(range(_ROUNDS), "Inverting"):
             self._descend(3, 0.5)
             self._learn(self.beliefs.prior, self.state.rate)
             self._descend(1, 0.3)
+            if self._dissolve_plumes():
+                continue
             if not self._add_sources(self.weights):
                 break
         self._descend(10, 0.15)
@@ -73,10 +78,11 @@ class Inversion:
         )
         self._pull: Unknowns | None = None  # the inverse prior covariance times the unknowns
 
-    def _add_sources(self, weights: Array | None) -> bool:
-        assert weights is not None
+    def _add_sources(self, weights: Array) -> bool:
         room = _MOST_SOURCES - len(self.significance)
-        sources, significance = (each[:room] for each in new_sources(self.linear(), weights, self.rng))
+        sources, significance = (
+            each[:room] for each in new_sources(self.linear(), weights, self._plumes, self.rng)
+        )
         if len(sources):
             self.model.source_centres = np.concatenate([self.model.source_centres, sources])
             self.significance = np.concatenate([self.significance, significance])
@@ -84,8 +90,25 @@ class Inversion:
             self.state = self.model.state(
                 replace(unknowns, coefficients=np.pad(unknowns.coefficients, (0, sources.size)))
             )
-            self._pull, self.weights = None, None
+            self._pull, self.weights = None, np.zeros_like(weights)
         return len(sources) > 0
+
+    def _dissolve_plumes(self) -> bool:
+        """Hand to the field the sources that have grown wide, whose fixed shape would claim too much."""
+        model, unknowns = self.model, self.state.unknowns
+        sources = model.sources(unknowns.coefficients)
+        wide = blobs.width(sources) > _WIDEST_SOURCE * max(model.height_in_cells, 2)
+        if not wide.any():
+            return False
+        added = np.log1p(blobs.draw(sources[wide], model.shape, as_seen=False) / self.state.diffuse)
+        coefficients = np.delete(unknowns.coefficients, FIXED + np.flatnonzero(wide.repeat(4)))
+        self._plumes = np.concatenate([self._plumes, sources[wide, 1:3]])
+        model.source_centres, self.significance = model.source_centres[~wide], self.significance[~wide]
+        self.state = model.state(
+            Unknowns(unknowns.field + added.astype(np.float32), unknowns.drift, coefficients)
+        )
+        self._learn(self.beliefs.prior, self.state.rate)
+        return True
 
     def _descend(self, steps: int, tolerance: float) -> None:
         for _ in range(steps):

@@ -4,7 +4,7 @@ That covariance holds for small contrasts over flat ground. It is used only to c
 speed up the solver; the inversion itself uses the exact operator.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 
 import numpy as np
@@ -19,33 +19,50 @@ _STEP = 0.05
 _WAVENUMBERS = 3.5 * np.exp(-_STEP * np.arange(180))  # radians per cell
 _RADII, _RADIUS_STEP = 1024, 0.0066  # the table's distances are 2·sinh(i·step) cells
 _HEIGHT_CLASSES = 6
+_REGIONAL_SMOOTHNESS = 2.5
 
 
 @dataclass(frozen=True)
 class Prior:
-    """The logarithms of: the Matérn field's σ, its length in cells and its smoothness; the factor on the
-    counting σ; and the relative σ of white errors and of each drift."""
+    """The log ground is a local Matérn field plus a smooth regional one. Lengths are in cells."""
 
-    logs: Array
+    sigma: float
+    length: float
+    smoothness: float
+    regional_sigma: float
+    regional_length: float
+    counting_factor: float  # on the σ of the counts
+    white: float  # the relative σ of a reading's other errors
+    short_drift: float
+    long_drift: float
+    line_level: float
+
+    @classmethod
+    def from_logs(cls, logs: Array) -> "Prior":
+        return cls(*np.exp(logs).tolist())
 
     @property
-    def field(self) -> Array:
-        return np.exp(self.logs[:3])
+    def logs(self) -> Array:
+        return np.log(astuple(self))
 
     @property
     def drifts(self) -> Array:
-        return np.exp(self.logs[5:])
+        return np.array([self.short_drift, self.long_drift, self.line_level])
 
     def noise(self, counting: Array) -> Array:
         """The relative variance of each reading's own error, from that of its counts."""
-        factor, white = np.exp(2 * self.logs[3:5])
-        return factor * counting + white
+        return self.counting_factor**2 * counting + self.white**2
 
     def power(self, k: Array) -> Array:
         """The field's spectral density at k radians per cell: its mean over all k of a lattice is σ²."""
-        sigma, length, smoothness = self.field
-        shape = matern(length, smoothness)
-        return sigma**2 * shape(k) * 2 * np.pi / (shape(_WAVENUMBERS) @ _WAVENUMBERS**2 * _STEP)
+        local, regional = (
+            matern(self.length, self.smoothness),
+            matern(self.regional_length, _REGIONAL_SMOOTHNESS),
+        )
+        return sum(
+            sigma**2 * shape(k) * 2 * np.pi / (shape(_WAVENUMBERS) @ _WAVENUMBERS**2 * _STEP)
+            for sigma, shape in ((self.sigma, local), (self.regional_sigma, regional))
+        )
 
 
 @cache

@@ -1,22 +1,17 @@
-"""A tile's inversion as a `Solution`: σ from draws of its error, and what was fitted."""
+"""A tile's inversion as a `Solution`, with what was fitted."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from radmap_core.methods.base import Readings, height_gain
-from radmap_core.methods.gp import blobs
 from radmap_core.methods.gp.inversion import Inversion
 from radmap_core.methods.gp.model import BACKGROUND, HEIGHT
-from radmap_core.methods.gp.prior import transfer
-from radmap_core.methods.gp.search import THRESHOLD, strength_sigma
+from radmap_core.methods.gp.posterior import Posterior
+from radmap_core.methods.gp.search import THRESHOLD
 from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.tiles import Solution
-from radmap_core.physics.fields import ErrorSpectrum
 from radmap_core.physics.lattice import Array
-
-_DRAWS = 16
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ class Detector:
 
 def _detector(inversion: Inversion) -> Detector:
     model, state, prior = inversion.model, inversion.state, inversion.beliefs.prior
-    factor, white = np.exp(2 * prior.logs[3:5])
+    factor, white = prior.counting_factor**2, prior.white**2
     single, rate = (
         factor * inversion.observations.variance * inversion.tile.merged,
         np.maximum(state.expected, 0),
@@ -59,15 +54,16 @@ def _detector(inversion: Inversion) -> Detector:
 
 def _settings(inversion: Inversion, detector: Detector) -> dict[str, float]:
     prior, state = inversion.beliefs.prior, inversion.state
-    sigma, length, smoothness = prior.field
     noise = prior.noise(inversion.observations.variance * inversion.tile.merged / state.rate**2)
     settings = {
-        "prior_sigma": sigma,
-        "prior_length": length * inversion.tile.lattice.cell,
-        "prior_smoothness": smoothness,
+        "prior_sigma": prior.sigma,
+        "prior_length": prior.length * inversion.tile.lattice.cell,
+        "prior_smoothness": prior.smoothness,
+        "regional_sigma": prior.regional_sigma,
+        "regional_length": prior.regional_length * inversion.tile.lattice.cell,
         "relative_noise": np.sqrt(np.median(noise)),
         "line_drift": np.hypot(*prior.drifts[:2]),
-        "line_level": prior.drifts[2],
+        "line_level": prior.line_level,
         "fitted_background": detector.background,
         "height_exponent": 1 + (detector.correction.exponent - 1) * detector.slope,
         "water_share": inversion.model.water_share(state.unknowns.coefficients),
@@ -94,40 +90,16 @@ def _sources(inversion: Inversion) -> list[dict[str, float]]:
     ]
 
 
-def summarise(inversion: Inversion) -> Solution:
-    model, state, tile, linear = inversion.model, inversion.state, inversion.tile, inversion.linear()
-    errors, c = linear.errors(_DRAWS, inversion.rng), state.unknowns.coefficients
-    logs = errors.field + np.tensordot(
-        errors.coefficients[:, :BACKGROUND].astype(np.float32), model.log_slopes(c), 1
-    )
-    # Few draws give a noisy variance, and the true one changes slowly.
-    log_variance = gaussian_filter(np.mean(logs**2, axis=0), max(0.6 * model.height_in_cells, 1))
-    compact = np.array([blobs.draw(model.sources(c + each), model.shape) for each in errors.coefficients])
-    compact -= state.ground - state.diffuse
-    sigma = np.sqrt(state.diffuse**2 * np.expm1(np.minimum(log_variance, 4)) + np.mean(compact**2, axis=0))
-    absolute = state.diffuse * logs + compact
-
-    height = model.height_in_cells * tile.lattice.cell
-    blur = transfer(tile.context.kernel, height, tile.lattice.cell, inversion.filtered.k)
-    rates = inversion.filtered(np.concatenate([state.ground[None], absolute]), blur)
-    rate_variance = np.mean((rates[1:] / np.maximum(rates[0], 1e-3 * state.ground)) ** 2, axis=0)
-
-    source_sigma = strength_sigma(linear, inversion.rng)
-    row, column = tile.lattice.index(tile.readings.x, tile.readings.y)
-    surveyed = np.zeros(model.shape)
-    surveyed[row, column] = 1
-    surveyed = gaussian_filter(
-        surveyed, max(model.height_in_cells, tile.context.spacing / tile.lattice.cell / 2)
-    )
-    surveyed = np.clip(2 * surveyed / np.median(surveyed[row, column]) - 1, 0, 1)
+def summarise(posterior: Posterior) -> Solution:
+    inversion = posterior.inversion
     detector = _detector(inversion)
     return Solution(
-        state.ground.astype(np.float32),
-        sigma.astype(np.float32),
-        ErrorSpectrum.of(absolute / sigma * surveyed, tile.lattice.cell),
-        np.sqrt(gaussian_filter(rate_variance, 1)).astype(np.float32),
+        posterior.ground.astype(np.float32),
+        posterior.sigma.astype(np.float32),
+        posterior.error_spectrum(),
+        posterior.rate_sigma().astype(np.float32),
         detector,
-        (source_sigma * tile.lattice.cell**2).astype(np.float32),
         _sources(inversion),
         _settings(inversion, detector),
+        inversion.state.ground.astype(np.float32),
     )
