@@ -44,7 +44,7 @@ def _is_whole_file(layer: core.QgsVectorLayer) -> bool:
 def _draft(folder: Path, name: str, suffix: str) -> Path:
     """Named after the layer, since the core's messages and tags give the file's name."""
     folder.mkdir()
-    return folder / (re.sub(r"[^\w -]", "_", name)[:80] + suffix)
+    return (folder / (re.sub(r"[^\w -]", "_", name)[:80] or "layer")).with_suffix(suffix)
 
 
 @dataclass
@@ -119,7 +119,7 @@ def _missing(value: Any) -> Failure:
     return Failure(tr("{} is neither a file nor a layer: check its name.").format(value))
 
 
-def vector_input(definition: Any, value: Any, context: core.QgsProcessingContext) -> Input:
+def _vector_input(definition: Any, value: Any, context: core.QgsProcessingContext) -> Input:
     narrowed = False
     target = value
     if isinstance(value, core.QgsProcessingFeatureSourceDefinition):
@@ -157,9 +157,10 @@ def raster_input(definition: Any, value: Any, context: core.QgsProcessingContext
 
 
 def any_input(definition: Any, value: Any, context: core.QgsProcessingContext) -> Input:
+    """Features, or a raster: some inputs, such as water, may be either."""
     layer = (
         core.QgsProcessingUtils.mapLayerFromString(value, context, False) if isinstance(value, str) else value
     )
-    return (raster_input if isinstance(layer, core.QgsRasterLayer) else vector_input)(
+    return (raster_input if isinstance(layer, core.QgsRasterLayer) else _vector_input)(
         definition, value, context
     )

@@ -52,8 +52,8 @@ def _settings(parameter: Parameter) -> dict[str, Any]:
 
 def _definition(parameter: Parameter) -> Definition:
     default = parameter.default
-    # A parameter with a default is not shown as optional: leaving it empty would gain nothing.
-    optional = not parameter.required and default is None and parameter.key != "OUTPUT"
+    # One with a default is optional too: otherwise QGIS rejects a saved model that does not mention it.
+    optional = not parameter.required and parameter.key != "OUTPUT"
     common = {"name": parameter.key, "description": label(parameter), "optional": optional}
     if parameter.is_output:
         return _PLAIN[parameter.kind](**common, **_settings(parameter), createByDefault=True)
@@ -75,8 +75,8 @@ def _definition(parameter: Parameter) -> Definition:
             usesStaticStrings=True,
         )
     if parameter.kind == "flag":
-        return core.QgsProcessingParameterBoolean(parameter.key, label(parameter), bool(default))
-    if isinstance(default, list):
+        default = bool(default)
+    elif isinstance(default, list):
         default = ",".join(map(str, default))
     kind = _PLAIN.get(parameter.kind, core.QgsProcessingParameterString)
     return kind(**common, **_settings(parameter), defaultValue=default)
@@ -87,7 +87,7 @@ def _companions(parameter: Parameter) -> Iterator[tuple[Definition, str]]:
     if parameter.kind == "crs" and parameter.name == "crs":
         yield (
             core.QgsProcessingParameterBoolean(
-                LOCAL_FRAME, tr("Local frame: x and y are metres, with no CRS"), False
+                LOCAL_FRAME, tr("Local frame: x and y are metres, with no CRS"), False, optional=True
             ),
             tr("For a robot's or a room's own frame. The same as CRS=local."),
         )

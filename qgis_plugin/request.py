@@ -13,13 +13,12 @@ from qgis import core
 from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QVariant
 
 from .catalog import Parameter, Tool, tr
-from .inputs import Input, any_input, crs_text, raster_input, vector_input
+from .inputs import Input, any_input, crs_text, raster_input
 from .parameters import MORE_LOGS
 from .process import Failure
 from .wording import LOCAL_FRAME
 
 Values = core.QgsProcessingParameters
-_READERS = {"survey": vector_input, "vector": vector_input, "raster": raster_input, "layer": any_input}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -71,8 +70,8 @@ class Request:
                 raise Failure(tr("{} is missing: {}").format(parameter.flag, tr(parameter.help)))
             return
         definition = self._algorithm.parameterDefinition(parameter.key)
-        if kind in _READERS:
-            read = _READERS[kind]
+        if kind in ("survey", "vector", "layer", "raster"):
+            read = raster_input if kind == "raster" else any_input
             values = value if kind == "survey" and isinstance(value, list) else [value]
             self._inputs[parameter.name] = [read(definition, one, self._context) for one in values]
         elif kind == "file":

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from qgis import core
+from qgis.PyQt.QtXml import QDomDocument
 
 from .catalog import Parameter, tr
+from .geopackage import store_style
 from .raster_style import style_band
 from .vector_style import style_features
 
@@ -58,18 +60,33 @@ class _File:
         if not layer.isSpatial():
             return
         self.style(layer)
-        if self.path.suffix.lower() == ".gpkg":
-            layer.saveStyleToDatabase(self.path.stem, "RadMap", True, "")
-        else:
-            layer.saveNamedStyle(str(self.path.with_suffix(".qml")))
-        del layer  # on closing, a raster leaves statistics that nothing needs
+        style = QDomDocument()
+        layer.exportNamedStyle(style)
+        del layer  # closes the file; a raster then leaves statistics that nothing needs
         Path(f"{self.path}.aux.xml").unlink(missing_ok=True)
+        if self.path.suffix.lower() == ".gpkg":
+            store_style(self.path, style.toString())
+        else:
+            self.path.with_suffix(".qml").write_text(style.toString(), "utf-8")
 
 
 class _Arrival(core.QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, file: _File, project: core.QgsProject, title: str, suffix: str, shown: bool) -> None:
+    def __init__(
+        self, file: _File, project: core.QgsProject, title: str, suffix: str, shown: bool, group: str
+    ) -> None:
         super().__init__()
-        self.file, self.project, self.title, self.suffix, self.shown = file, project, title, suffix, shown
+        self.file, self.project, self.title, self.suffix = file, project, title, suffix
+        self.shown, self.group = shown, group
+
+    def _into_group(self, node: core.QgsLayerTreeLayer) -> core.QgsLayerTreeLayer:
+        """Points and shapes go on top, where no raster hides them."""
+        root, layer = self.project.layerTreeRoot(), node.layer()
+        group = root.findGroup(self.group) or root.insertGroup(0, self.group)
+        points = not self.file.bands and layer.geometryType() == core.QgsWkbTypes.GeometryType.PointGeometry
+        features = sum(isinstance(other.layer(), core.QgsVectorLayer) for other in group.findLayers())
+        moved = group.insertLayer(0 if points else -1 if self.file.bands else features, layer)
+        node.parent().removeChildNode(node)
+        return moved
 
     def postProcessLayer(self, layer: core.QgsMapLayer, context: Any, feedback: Any) -> None:
         if self.file.path.suffix.lower() == ".gpx":
@@ -80,6 +97,7 @@ class _Arrival(core.QgsProcessingLayerPostProcessorInterface):
         node = self.project.layerTreeRoot().findLayer(layer)
         if node is None:
             return
+        node = self._into_group(node) if self.group else node
         node.setItemVisibilityChecked(self.shown)
         node.setExpanded(self.shown)
         for number, band in enumerate(self.file.bands[1:], 2):
@@ -95,9 +113,11 @@ class _Arrival(core.QgsProcessingLayerPostProcessorInterface):
 def present(parameter: Parameter, written: list[dict[str, Any]], context: core.QgsProcessingContext) -> None:
     """Style the layers of one output, which may be a folder of them."""
     in_folder = parameter.kind == "folder_output"
-    for description in written:
-        path = Path(description["path"])
-        file = _File(path, description.get("bands", []))
+    files = [_File(Path(one["path"]), one.get("bands", [])) for one in written]
+    maps = [file for file in files if file.bands and file.bands[0]["name"] in _TITLES] if in_folder else files
+    main = min(maps, key=lambda file: file.path.stem != "ground", default=None)
+    for file in files:
+        path = file.path
         if path.suffix.lower() != ".csv":
             file.save_style()
         # These two kinds of output have no box for "Open output file after running".
@@ -109,10 +129,11 @@ def present(parameter: Parameter, written: list[dict[str, Any]], context: core.Q
             continue
         own_name = _sentence(path.stem) if in_folder else tr(parameter.label)
         title = _title(file.bands[0]) if file.bands else own_name
-        temporary = not in_folder and path.is_relative_to(core.QgsProcessingUtils.tempFolder())
+        temporary = path.is_relative_to(core.QgsProcessingUtils.tempFolder())
         repeats = _sentence(path.stem).lower() in title.lower()
-        suffix = "" if temporary or repeats else f" – {path.stem}"  # tells several runs apart
-        shown = parameter.key == "OUTPUT" or not file.bands
+        suffix = "" if (temporary and not in_folder) or repeats else f" – {path.stem}"  # tells results apart
+        shown = not file.bands or (parameter.key == "OUTPUT" and file is main)
+        group = "" if not in_folder else "RadMap" if temporary else path.parent.name
         details = context.layerToLoadOnCompletionDetails(key)
-        _waiting.append(_Arrival(file, details.project, title, suffix, shown))
+        _waiting.append(_Arrival(file, details.project, title, suffix, shown, group))
         details.setPostProcessor(_waiting[-1])

@@ -13,6 +13,7 @@ BLUE_TO_RED = ("#1f5fa8", "#8fbfdd", "#f6f6f6", "#f2a17f", "#b01c2e")
 SPECTRUM = ("#2b4fa2", "#3f8fd0", "#5cc8d8", "#5fbf77", "#b5d64c", "#f7e13c", "#f8a62c", "#ec5f22", "#b8141d")
 DOSE_RATE_CLASSES = (0.1, 0.2, 0.5, 1, 1.9, 3.8, 9.5, 19)  # µSv/h
 DEPOSITION_CLASSES = (10, 37, 185, 555, 1480)  # kBq/m²; from 37 on, the Chernobyl zones
+_PER_MICRO = {"µSv/h": 1, "µGy/h": 1, "nSv/h": 1000, "nGy/h": 1000}
 _SIGNED = ("difference", "change", "residual")
 
 
@@ -57,17 +58,20 @@ def scale_for(quantity: str, unit: str, low: float, high: float) -> Scale:
     """`low` is a low percentile, and `high` the maximum, so that no hot spot shares its colour."""
     if quantity == "deposition" and unit == "kBq/m²":
         return _classes(DEPOSITION_CLASSES, unit)
-    if unit in ("µSv/h", "µGy/h"):
+    if unit in _PER_MICRO:
+        ends = tuple(end * _PER_MICRO[unit] for end in DOSE_RATE_CLASSES)
         # The classes would paint a quiet site, or a room with a source, in one colour.
-        suits = sum(low < end < high for end in DOSE_RATE_CLASSES) >= 3 and high < 10 * DOSE_RATE_CLASSES[-1]
+        suits = sum(low < end < high for end in ends) >= 3 and high < 10 * ends[-1]
         if quantity == "dose_rate" or (quantity == "readings" and suits):
-            return _classes(DOSE_RATE_CLASSES, unit)
+            return _classes(ends, unit)
     if quantity.startswith("probability"):
         return _ramp([0, 0.25, 0.5, 0.75, 1], "", REDS, "{:.0%}".format)
     if quantity.endswith(_SIGNED):
         end = _even(0, max(abs(low), abs(high)))[-1]
         return _ramp([end * n / 2 for n in range(-2, 3)], unit, BLUE_TO_RED)
     palette = PURPLES if quantity in ("sigma", "detection_limit") else VIRIDIS
-    if low >= 0 and high > 20 * low:
-        return _ramp(_by_factors(max(low, high / 1e4), high), unit, palette)
-    return _ramp(_even(low, high), unit, palette)
+    skewed = low >= 0 and high > 20 * low
+    scale = _ramp(_by_factors(max(low, high / 1e4), high) if skewed else _even(low, high), unit, palette)
+    if scale.values[0]:
+        scale.labels[0] = f"≤ {scale.labels[0]}"
+    return scale

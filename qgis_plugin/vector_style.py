@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from qgis import core
 from qgis.PyQt.QtGui import QColor
 
@@ -36,6 +38,9 @@ def _label(layer: core.QgsVectorLayer, expression: str) -> None:
     text.setBuffer(halo)
     text.setSize(9)
     settings.setFormat(text)
+    if layer.geometryType() == core.QgsWkbTypes.GeometryType.PolygonGeometry:
+        settings.placement = core.QgsPalLayerSettings.Placement.Horizontal  # a centroid can lie outside
+        settings.fitInPolygonOnly = settings.labelPerPart = True
     settings.fieldName, settings.isExpression, settings.dist = expression, True, 2
     layer.setLabeling(core.QgsVectorLayerSimpleLabeling(settings))
     layer.setLabelsEnabled(True)
@@ -54,13 +59,13 @@ def _zones(layer: core.QgsVectorLayer) -> None:
         if kind == "unsurveyed":
             symbol = _fill(QColor("#707070"), 1, "b_diagonal", "no")
         elif kind == "below":
-            symbol = _fill(QColor("#dfe9f0"), 0.35, edge="no")
+            symbol = _fill(QColor("#a9cbe3"), 0.4, edge="no")
         else:
             best = kind == "best"
             symbol = _fill(levels[level - 1], 0.75 if best else 0.3, edge="solid" if best else "dash")
         categories.append(core.QgsRendererCategory(name, symbol, name))
     layer.setRenderer(core.QgsCategorizedSymbolRenderer("zone", categories))
-    _label(layer, """if("kind" = 'best', "threshold" || ' ' || coalesce("unit", ''), NULL)""")
+    _label(layer, """if("kind" = 'best', '≥ ' || "threshold" || ' ' || coalesce("unit", ''), NULL)""")
 
 
 def _with_flags(graduated: core.QgsGraduatedSymbolRenderer) -> core.QgsRuleBasedRenderer:
@@ -84,10 +89,10 @@ def _by_value(layer: core.QgsVectorLayer, field: str, quantity: str) -> None:
     high = layer.maximumValue(index)
     scale = scale_for(quantity, unit, values[len(values) // 50], high)
     if scale.classed:
-        ends, labels = [*scale.values[:-1], max(high, scale.values[-2])], scale.labels
+        ends, labels = [*scale.values[:-1], max(math.ceil(high), scale.values[-2])], scale.labels
     else:
         ends, labels = scale.values[1:], [f"≤ {label}" for label in scale.labels[1:]]
-    starts = [min(layer.minimumValue(index), ends[0]), *ends]
+    starts = [math.floor(min(layer.minimumValue(index), ends[0])), *ends]
     ranges = [
         core.QgsRendererRange(start, end, _dot(colour.name()), label)
         for start, end, colour, label in zip(starts, ends, colours(scale.palette, len(ends)), labels)
@@ -117,7 +122,9 @@ def style_features(layer: core.QgsVectorLayer) -> None:
         _single(layer, _fill(QColor("#e4572e" if "half_angle" in fields else "#4a9fd8"), 0.3))
     elif {"rank", "peak"} <= fields:
         peak = 'format_number("peak", if("peak" >= 100, 0, 2))'
-        _single(layer, _marker("triangle", "#d7191c", 4.5), f"""concat("rank", ': ', {peak}, ' ', "unit")""")
+        _single(
+            layer, _marker("triangle", "#1a1a1a", 4.5), f"""concat('#', "rank", '  ', {peak}, ' ', "unit")"""
+        )
     elif {"order", "leg_m"} <= fields:
         _single(layer, _marker("circle", "#0b5cad", 2.6), '"order"')
     elif "half_angle" in fields:

@@ -69,6 +69,9 @@ def _describe(path: Path) -> dict[str, Any]:
     bands = []
     with rasterio.open(path) as raster:
         for number, name, unit in zip(raster.indexes, raster.descriptions, raster.units, strict=True):
+            if name == "probability":  # its threshold is in the settings, where the other bands name theirs
+                settings = json.loads(raster.tags()["RADMAP_SETTINGS"])
+                name = f"{name} of {settings['thresholds'][0]:g} {settings['threshold_unit']}".strip()
             values = np.ma.masked_invalid(raster.read(number, masked=True)).compressed()
             values = values if values.size else np.zeros(1)
             low = np.percentile(values[:: values.size // _SAMPLE + 1], 5)

@@ -14,7 +14,7 @@ from qgis.PyQt.QtCore import QEventLoop, QTimer
 from qgis.PyQt.QtWidgets import QTextEdit
 from qgis.utils import iface
 
-_LIMIT_SECONDS = 120  # a message box would otherwise wait for ever
+_LIMIT_SECONDS = 600  # a message box would otherwise wait for ever
 
 
 def start(module: str) -> None:

@@ -29,7 +29,9 @@ def assert_same(expected, found):
     elif expected.suffix in (".gpkg", ".shp", ".csv"):
         a, b = (pd.DataFrame(geopandas.read_file(path, layer=0)) for path in (expected, found))
         pd.testing.assert_frame_equal(*(table.drop(columns=TIMES, errors="ignore") for table in (b, a)))
-        assert expected.suffix != ".gpkg" or "layer_styles" in pyogrio.list_layers(found)
+        if expected.suffix == ".gpkg":
+            assert "layer_styles" in pyogrio.list_layers(found)
+            assert found.read_bytes()[18] == 1, "It is left in WAL mode, and so needs a writable folder."
     elif expected.suffix == ".safetensors":
         a, b = load_file(expected), load_file(found)
         for name in a.keys() | b.keys():

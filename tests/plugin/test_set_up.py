@@ -12,14 +12,6 @@ from qgis_plugin.installer import Installer, ready_python
 from qgis_plugin.process import Cancelled, Failure
 from scripts.installations import profile_in
 
-# Just enough for the worker to pick a device.
-STAND_IN = """
-from types import SimpleNamespace
-device = lambda name: name
-cuda = mps = SimpleNamespace(is_available=lambda: False)
-backends = SimpleNamespace(mps=mps)
-"""
-
 
 @pytest.fixture
 def offline(tmp_path):
@@ -29,7 +21,6 @@ def offline(tmp_path):
     for version in ("2.9.0+cpu", "2.10.0"):
         with zipfile.ZipFile(wheels / f"torch-{version}-py3-none-any.whl", "w") as wheel:
             info = f"torch-{version}.dist-info"
-            wheel.writestr("torch.py", STAND_IN)
             wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n")
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             wheel.writestr(f"{info}/RECORD", "")
@@ -40,6 +31,8 @@ def offline(tmp_path):
 
 
 def require(profile, requirements):
+    """Make this copy of the plugin need only these packages."""
+    (profile.plugin / "radmap_core/physics/device.py").write_text("def pick_device(name): return 'cpu'")
     path = profile.plugin / "catalog.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"requirements": requirements}))
 

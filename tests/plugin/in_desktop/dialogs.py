@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from qgis import core, processing
-from qgis.PyQt.QtWidgets import QMenu
 from qgis.utils import iface
 
 from scripts import desktop
@@ -16,7 +15,7 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def menu():
-    return next(menu for menu in iface.pluginMenu().findChildren(QMenu) if menu.title() == "&RadMap")
+    return next(action.menu() for action in iface.pluginMenu().actions() if "RadMap" in action.text())
 
 
 def legend(layer):
@@ -149,7 +148,7 @@ def check_the_example_model_opens_and_runs(flight, folder):
     menu().actions()[-1].trigger()
     designer = ModelerDialog.dlgs[-1]
     model = designer.model()
-    assert model.validate()[0]
+    assert model.validate() == (True, []), model.validate()
     step = ModelerParametersDialog(model.childAlgorithm("reconstruct").algorithm(), model, "reconstruct")
     assert step.createAlgorithm().parameterSources()["HEIGHT"][0].parameterName() == "HEIGHT"
     dialog = desktop.open_dialog(model.create(), {"LOG": str(flight), "THRESHOLDS": "2000"})
@@ -159,3 +158,16 @@ def check_the_example_model_opens_and_runs(flight, folder):
         desktop.log_of(dialog),
     )
     dialog.close()
+
+
+def check_a_folder_of_results_arrives_as_a_group(flight, folder):
+    dialog = desktop.open_dialog("radmap:simulate", {"SIZE": "200,160"})
+    arrived = desktop.run_dialog(dialog)
+    group = core.QgsProject.instance().layerTreeRoot().findGroup("RadMap")
+    assert group.checkedLayers() and len(group.findLayers()) == len(arrived) == 4, desktop.log_of(dialog)
+    shown = [layer.name() for layer in group.checkedLayers() if layer.isSpatial()]
+    assert shown == ["River", "Ground contamination (cps) – truth"], shown
+    dialog.close()
+    # An optional input must not take whichever layer is there.
+    values = desktop.open_dialog("radmap:reconstruct").createProcessingParameters()
+    assert not any(values[key] for key in ("DEM", "DSM", "WATER", "LIKE")), values

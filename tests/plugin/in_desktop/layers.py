@@ -65,16 +65,17 @@ def check_a_crs_set_in_qgis_is_used(flight, folder):
 
 
 def check_a_selection_of_a_prepared_survey_keeps_its_unit(flight, folder):
-    given = {"INPUT": str(flight), "UNIT": "nSv/h", "OUTPUT": str(folder / "points.gpkg")}
+    (folder / "doses.csv").write_text(flight.read_text().replace("cps", "dose_rate (nSv/h)"))
+    given = {"INPUT": str(folder / "doses.csv"), "OUTPUT": str(folder / "points.gpkg")}
     for _ in range(2):  # the second run replaces a file that is open
         processing.runAndLoadResults("radmap:prepare", dict(given))
     points = core.QgsVectorLayer(given["OUTPUT"])
     labels = [rule.label() for rule in points.renderer().rootRule().children()]
-    assert labels[0].endswith("µSv/h") and labels[-1] == "Left out", labels
+    assert labels[0].endswith("nSv/h") and labels[-1] == "Left out", labels
     PROJECT.addMapLayer(points).selectByIds(list(range(1, 61)))
     result = idw(core.QgsProcessingFeatureSourceDefinition(points.id(), True))
     raster = gdal.Open(result["OUTPUT"])
-    assert (result["readings"], raster.GetRasterBand(1).GetUnitType()) == (60, "µSv/h")
+    assert (result["readings"], raster.GetRasterBand(1).GetUnitType()) == (60, "nSv/h")
 
 
 def check_a_source_layer_is_never_overwritten(flight, folder):

@@ -14,7 +14,7 @@ def main():
     flight = Path(os.environ["RADMAP_FLIGHT"])
     chosen = os.environ.get("RADMAP_CHECKS", "")  # a pattern, to run only some
     for module in (dialogs, layers):
-        for name, check in vars(module).items():
+        for name, check in list(vars(module).items()):
             if name.startswith("check_") and re.search(chosen, name):
                 folder = flight.parent / name
                 folder.mkdir()
