@@ -1,4 +1,4 @@
-"""Whether zones, plans, comparisons and hot spots come out right on simulated surveys, and a report's time."""
+"""Zones, plans, comparisons and hot spots against a simulated truth, and the time of a report."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -46,7 +46,7 @@ def _mapped(scene: Any, survey: Any) -> Any:
 
 
 def bench_zones(folder: Path) -> Iterator[Run]:
-    """Zones: the share of the truly exceeding area inside the cautious boundary, and that boundary's size"""
+    """The share of the truly exceeding area inside the cautious boundary, and that boundary's size"""
     from rasterio.features import geometry_mask
 
     import radmap_core
@@ -83,33 +83,32 @@ def _flown(scene: Any, corners: Any, budget: float, seed: int) -> Any:
 
 
 def bench_plan(folder: Path) -> Iterator[Run]:
-    """Plan: hectares wrongly zoned after lines 150 m apart, and after 3 km more, planned or at random"""
+    """Hectares wrongly zoned after lines 150 m apart, and after 3 km more, planned or at random"""
     import pandas as pd
 
     import radmap_core
 
-    budget, totals = 3000, np.zeros(3)
+    budget = 3000
     for seed, kind in enumerate(_KINDS * 2):
         scene = _scene(kind, seed, 1000, spacing=150)
         first, level = _table(*scene.survey(seed)), np.quantile(scene.truth, 0.9)
         before = _mapped(scene, first)
-        routes = [radmap_core.plan(before, thresholds=[level], budget=budget).frame.get_coordinates().to_numpy()]
+        routes = [
+            radmap_core.plan(before, thresholds=[level], budget=budget).frame.get_coordinates().to_numpy()
+        ]
         west, south, east, north = scene.lattice.bounds
         routes += list(np.random.default_rng(seed).uniform((west, south), (east, north), (2, 50, 2)))
         maps = [_mapped(scene, pd.concat([first, _flown(scene, route, budget, seed)])) for route in routes]
-        wrong = [np.sum((made.estimate >= level) != (scene.truth >= level)) / 100 for made in [before, *maps]]
-        areas = np.array([*wrong[:2], np.mean(wrong[2:])])
-        totals += areas
-        yield Run(f"{kind} {seed}", figures=_plan_figures(areas))
-    yield Run("all", figures=_plan_figures(totals))
-
-
-def _plan_figures(areas: Any) -> dict[str, float]:
-    return dict(zip(("before", "planned", "random"), areas, strict=True)) | {"ratio": areas[1] / areas[2]}
+        dense = replace(scene, flight=replace(scene.flight, spacing=30))
+        maps = [before, _mapped(scene, _table(*dense.survey(seed))), *maps]
+        wrong = [np.sum((made.estimate >= level) != (scene.truth >= level)) / 100 for made in maps]
+        figures = {"before": wrong[0], "planned": wrong[2], "random": np.mean(wrong[3:])}
+        figures |= {"planned / random": wrong[2] / figures["random"], "33 km of lines": wrong[1]}
+        yield Run(f"{kind} {seed}", figures=figures)
 
 
 def bench_compare(folder: Path) -> Iterator[Run]:
-    """Compare: one ground from 30 m and from 80 m, as it was and with a 120 m parcel cleaned to a fifth"""
+    """One ground from 30 m and from 80 m, as it was and with a 120 m parcel cleaned to a fifth"""
     import radmap_core
     from radmap_core.physics.kernels import Kernel
 
@@ -136,7 +135,7 @@ def bench_compare(folder: Path) -> Iterator[Run]:
 
 
 def bench_hotspots(folder: Path) -> Iterator[Run]:
-    """Hot spots: a point source at the detection limit, on the ground farthest from the highest reading"""
+    """A point source at the detection limit, on the ground farthest from the highest reading"""
     import radmap_core
 
     for seed, kind in enumerate(("uniform", *_KINDS) * 2):
@@ -174,7 +173,7 @@ def _largest_rise(scene: Any, ground: Any, seed: int) -> float:
 
 
 def bench_report(folder: Path) -> Iterator[Run]:
-    """Report: a calibrated survey of 2,200 readings, with terrain and water"""
+    """The report of a calibrated survey of 2,200 readings, with terrain and water"""
     import radmap_core
 
     site = radmap_core.simulate(size=(1280, 620), height=30, step=12, walk=True, output=folder)

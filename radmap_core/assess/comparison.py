@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from radmap_core.assess import metrics
+from radmap_core.assess.blur import FWHM, smoothed
 from radmap_core.assess.matching import Pair
 from radmap_core.geo.map import Band, Map
 from radmap_core.physics.lattice import Array
@@ -63,8 +64,12 @@ def compare_pair(pair: Pair) -> Difference:
     stated = [side.sigma**2 for side in (first.times(gain), second) if side.sigma is not None]
     variance = sum(stated)
     if len(stated) < 2:
-        variance = np.maximum(variance, (_SCATTER_MARGIN * metrics.spread_by_level(residual, fitted)) ** 2)
-    local_sigma = np.sqrt(variance + (_MISMATCH * level) ** 2) + 1e-30
+        scatter = metrics.spread_by_level(residual, (fitted + second.values) / 2)
+        variance = np.maximum(variance, (_SCATTER_MARGIN * scatter) ** 2)
+    # Two maps are never quite equally sharp, so the finest detail that both show is partly in doubt.
+    width = pair.resolution / pair.grid.lattice.cell / FWHM
+    detail = np.minimum(*(np.abs(values - smoothed(values, width)) for values in (fitted, second.values)))
+    local_sigma = np.sqrt(variance + (detail / 2) ** 2 + (_MISMATCH * level) ** 2) + 1e-30
     independent = known.sum() * min(4 * (pair.grid.lattice.cell / pair.resolution) ** 2, 1)
     local = marks(residual / local_sigma, independent)
 

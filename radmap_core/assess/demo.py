@@ -14,8 +14,9 @@ from radmap_core.dose.simulation import Simulation
 from radmap_core.geo.layer import Layer
 from radmap_core.geo.map import Map
 from radmap_core.methods.base import Readings
+from radmap_core.units import MICROSIEVERT_PER_HOUR
 
-SITE: dict[str, Any] = {"kind": "plumes", "size": (900, 600), "height": 40, "level": 700, "walk": True}
+SITE: dict[str, Any] = {"kind": "plumes", "size": (900, 600), "height": 40, "level": 450, "walk": True}
 PICTURE = "comparison.png"
 
 
@@ -39,6 +40,7 @@ def make_demo(simulation: Simulation, device: str | None, seed: int) -> Folder:
     names = {"survey": "survey.csv", "ground": "walk.csv", "dem": "dem.tif", "water": "river.gpkg"}
     files = {key: f"simulated-{names[key]}" for key in inputs}
     options = {"title": "RadMap demo", "reference_height": truth.reference_height, "seed": seed}
+    options["ground_unit"] = MICROSIEVERT_PER_HOUR
     given = inputs | options | {"like": truth, "device": device}
     report = make_report(given, files | options | {"like": "simulated-truth.tif"}, simulated=True)
 

@@ -59,7 +59,7 @@ def _on_map(spots: list[Spot], source: Map) -> Iterator[Spot]:
 
 def _merged(compact: list[Spot], areas: list[Spot]) -> list[Spot]:
     """One entry for each thing. A compact source that is also a peak of the map takes that peak's extent."""
-    spots = distinct(sorted(compact, key=lambda spot: -spot.z), 0)
+    spots = distinct(compact, 0)
     count = len(spots)
     for area in areas:
         gaps = [np.hypot(spot.x - area.x, spot.y - area.y) / spot.radius for spot in spots[:count]]
@@ -68,19 +68,21 @@ def _merged(compact: list[Spot], areas: list[Spot]) -> list[Spot]:
             continue
         same = int(np.argmin(gaps))
         point = spots[same]
-        kept = area if area.radius > point.radius else replace(point, at_edge=area.at_edge)
+        # A very strong source is partly taken for ground, and then the map's peak holds more of it.
+        whole = area.strength if area.strength > 2 * point.strength else point.strength
+        kept = area if area.radius > point.radius else replace(point, strength=whole, at_edge=area.at_edge)
         spots[same] = replace(kept, z=max(area.z, point.z))
     return sorted(spots, key=lambda spot: -spot.z)
 
 
 def find_hotspots(source: Map, least: float = 5.0, job: Job | None = None) -> Hotspots:
-    """With the `job` that made the map, the readings are searched too, and the limit is a source's strength."""
+    """With the map's `job`, its readings are searched too, and the limit is a source's strength."""
     metric = source.on(source.grid.metric())
     areas, faintest = map_peaks(metric, least)
     compact, limit = _listed(metric, least), Map(metric.grid, faintest, unit=source.unit)
     searched = job and can_search(job) and search_readings(job, least, source.settings.get("lag") or 0.0)
     if job and searched:
-        compact += searched[0]
+        compact += sorted(searched[0], key=lambda spot: -spot.z)  # second, as the method places them better
         weakest = np.where(np.isnan(metric.estimate), np.nan, job.grid.resample(searched[1], metric.grid))
         limit = Map(metric.grid, weakest, unit=f"{source.unit}·m²".strip("·"))
     spots = _merged(list(_on_map(compact, metric)), areas)
@@ -97,8 +99,8 @@ def find_hotspots(source: Map, least: float = 5.0, job: Job | None = None) -> Ho
     limit.settings = {"limit_of": "point source strength" if searched else "peak above its surroundings"}
     typical = float(np.nanmedian(limit.estimate))
     if not spots:
-        feedback.note(f"No hot spot. One would typically need a {limit.settings['limit_of']} of {typical:.3g} "
-                      f"{limit.unit} to be found.")  # fmt: skip
+        feedback.note(f"No hot spot. To be found, one would need a {limit.settings['limit_of']} of "
+                      f"about {typical:.3g} {limit.unit}.")  # fmt: skip
     return Hotspots(
         point_layer(table, column("x"), column("y"), metric.crs).frame,
         figures={"hot_spots": len(spots), "median_limit": typical, "limit_unit": limit.unit},

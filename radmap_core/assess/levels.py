@@ -64,11 +64,10 @@ def _check_preset(source: Map, name: str, preset: str) -> None:
     unit = PRESETS[preset].unit
     if units.quantity(source.unit) != unit:
         tool = "dose-rate" if unit == units.MICROSIEVERT_PER_HOUR else "deposition"
+        held = f"is in {source.unit}" if source.unit else "states no unit"
+        levels = ",".join(f"{level:g}" for level in PRESETS[preset].levels)
         mend = f"convert it with {tool}, or give" if source.unit else "if it is in that unit, give"
-        raise OptionError(
-            f"{name} {f'is in {source.unit}' if source.unit else 'states no unit'}, and --preset {preset} is in "
-            f"{unit}: {mend} --thresholds {','.join(f'{level:g}' for level in PRESETS[preset].levels)}."
-        )
+        raise OptionError(f"{name} {held}, and --preset {preset} is in {unit}: {mend} --thresholds {levels}.")
     if not at_ground_level(source):
         raise OptionError(
             f"{name} holds the rate at {source.reference_height:g} m, and --preset {preset} is for 1 m: "

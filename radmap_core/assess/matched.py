@@ -93,7 +93,7 @@ class Patch:
         return self.kernel(slant, height / slant) / self.plane / self.samples.level
 
     def _refit(self, rounds: int) -> None:
-        """Each variance is scaled by what the data show of it over what is expected: this climbs the likelihood."""
+        """Climb the likelihood: scale each variance by what the data show of it over what is expected."""
         self.left = self.signal - sum(source.bump for source in self.sources)
         fixed = _ANY_LEVEL + _LEAST_NOISE**2 * np.eye(len(self.left)) + sum(s.slack for s in self.sources)
         flat = self.components.reshape(len(self.variances), -1)
@@ -123,7 +123,7 @@ class Patch:
         return _Source(place, max(strength, float(strengths[best])), bumps[best], errors.T @ errors)
 
     def _plain_strength(self, place: int) -> float:
-        """By least squares over a sloping plane: a strong source has raised the level that it is set against."""
+        """By least squares over a sloping plane, since a strong source raises the local level itself."""
         offset = self.samples.xy - self.places[place]
         near = np.argsort(np.hypot(*offset.T))[:60]
         footprint = self.templates[place] * self.samples.level

@@ -115,7 +115,7 @@ def spread_by_level(residual: Array, level: Array) -> Array:
 
 
 def robust_line(a: Array, b: Array) -> tuple[float, float]:
-    """Gain and offset of b ≈ gain·a + offset, unmoved by a changed minority and by which of the two is noisier.
+    """Gain and offset of b ≈ gain·a + offset, unmoved by a changed minority or by noise in either.
 
     The gain is the median slope between pairs of points. Without a shared pattern a slope means nothing, so
     the gain is then the ratio of the levels.

@@ -1,4 +1,4 @@
-"""The peaks of a map that stand above their surroundings by more than its errors and the ground's own unevenness."""
+"""The peaks of a map that neither its errors nor the ground's own unevenness can explain."""
 
 import math
 from collections.abc import Iterator
@@ -113,8 +113,8 @@ class Surface:
         top = np.argmax(np.where(cells, self.values[window], -np.inf))
         x, y = (float(axis[window].ravel()[top]) for axis in lattice.centres())
         surveyed = np.pad(np.isfinite(values), 1)
-        # Half of a bell's sum lies above half its height.
-        strength = 2 * float((values[cells] - base).sum()) * lattice.cell**2
+        skirt = ndimage.distance_transform_edt(~cells) <= max(radius, 1.5)  # holds nearly all of a bell
+        strength = float(np.nansum(values[skirt] - base)) * lattice.cell**2
         at_edge = bool((ndimage.binary_dilation(np.pad(cells, 1)) & ~surveyed).any())
         return Spot(
             x, y, "area", float(values[cells].max()), base, radius * lattice.cell, strength, z, at_edge

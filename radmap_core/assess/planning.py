@@ -15,7 +15,7 @@ from radmap_core.physics.lattice import Array, Lattice
 _MOST_CELLS = 250_000
 _MOST_STOPS = 2000
 _CERTAIN = 0.005
-_SETTLED = 0.7  # the share of the doubt that one stop removes straight below it
+_SETTLED = 0.8  # the share of the doubt that one stop removes straight below it
 _WORTHWHILE = 0.002  # of the best stop's gain
 
 
@@ -54,6 +54,15 @@ def untangled(route: Array, pinned: bool) -> Array:
     return path if pinned else path[1:-1]
 
 
+def _tidied(route: Array, pinned: bool, swath: float) -> Array:
+    """Untangled, and without the turns that are too small to change what is seen."""
+    if len(route) <= 3:
+        return route
+    route = untangled(route, pinned)
+    line = shapely.LineString(np.column_stack([route.real, route.imag])).simplify(swath / 2)
+    return shapely.get_coordinates(line) @ [1, 1j]
+
+
 def _coarse(values: Array, lattice: Lattice, cell: float) -> tuple[Array, Lattice]:
     factor = max(round(cell / lattice.cell), int(np.ceil(np.sqrt(values.size / _MOST_CELLS))))
     for axis in (0, 1):
@@ -89,7 +98,7 @@ def plan_route(risk: Array, lattice: Lattice, budget: float, swath: float, start
             break
         longer = _inserted(route, places[best], pinned)
         if _legs(longer).sum() > budget and tangled > len(route) // 20:
-            route, tangled = untangled(route, pinned), 0
+            route, tangled = _tidied(route, pinned, swath), 0
             longer = _inserted(route, places[best], pinned)
         apart = np.abs(places - places[best])
         if _legs(longer).sum() > budget:
@@ -99,6 +108,4 @@ def plan_route(risk: Array, lattice: Lattice, budget: float, swath: float, start
         gain *= 1 - _SETTLED * np.exp(-((apart / swath) ** 2) / 4)  # two bells overlap as one √2 wider
     if len(route) <= 2:
         return route[:0] if pinned else route
-    route = untangled(route, pinned)
-    line = shapely.LineString(np.column_stack([route.real, route.imag])).simplify(swath / 4)
-    return shapely.get_coordinates(line) @ [1, 1j]
+    return _tidied(route, pinned, swath)

@@ -76,7 +76,7 @@ def _cores(xy: Array, rows: Array) -> Iterator[Array]:
 
 
 def search_readings(job: Job, least: float, lag: float = 0.0) -> tuple[list[Spot], Array] | None:
-    """Point sources, and the detection limit on the job's grid in map unit × m². None for too few readings."""
+    """Point sources, and the limit on the job's grid in map unit × m². None for too few readings."""
     samples, context, height = _samples(job, lag), job.context, detector_height(job)
     if len(samples.xy) < _FEWEST:
         return None
@@ -98,7 +98,7 @@ def search_readings(job: Job, least: float, lag: float = 0.0) -> tuple[list[Spot
         near = tree.query(samples.xy[core].mean(0), np.arange(min(3 * _PATCH, tree.n)) + 1)[1]
         near = np.union1d(near, core)
         rows = near[np.argsort(gap.query(samples.xy[near])[0], kind="stable")[:_PATCH]]
-        # Every sample is a candidate too, so that a source just outside the core is not mistaken for one in it.
+        # Every sample is a candidate too, or a source just outside the core would be placed in it.
         thinned = own[:: len(own) // _MOST_PLACES + 1]
         places = np.vstack([grid[thinned], samples.xy[rows]])
         finds, limits = Patch(samples[rows], places, context.kernel, plane).search(least)

@@ -1,4 +1,4 @@
-"""Ways to hold readings out. Each gives every reading a fold, from its position or line and never its value."""
+"""Ways to hold readings out. A reading's fold follows from its position or line, never its value."""
 
 from dataclasses import dataclass
 
@@ -35,7 +35,7 @@ def _by_bands(xy: Array, folds: int, rng: np.random.Generator | None) -> Array:
 
 
 def _by_blocks(xy: Array, folds: int, blocks: int, rng: np.random.Generator | None) -> Array:
-    """`blocks` × `blocks` boxes, dealt to whichever fold has the fewest readings: largest first, or shuffled."""
+    """`blocks` × `blocks` boxes, each dealt to the emptiest fold: largest first, or shuffled."""
     share = (xy - xy.min(0)) / np.maximum(np.ptp(xy, axis=0), 1e-9)
     box = np.minimum((share * blocks).astype(int), blocks - 1) @ [blocks, 1]
     _, index, size = np.unique(box, return_inverse=True, return_counts=True)

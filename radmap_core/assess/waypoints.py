@@ -18,7 +18,7 @@ from radmap_core.geo.grid import Grid
 from radmap_core.geo.layer import Layer
 from radmap_core.geo.map import Map
 
-_SWATH = 0.6  # of the height: how far to the side a pass still sharpens the map
+_SWATH = 0.7  # of the height: how far to the side a pass still sharpens the map
 
 
 @dataclass

@@ -18,7 +18,6 @@ from radmap_core.geo.map import Band, Map
 from radmap_core.physics.lattice import Array
 
 _EQUAL_AREA = 6933
-_LEAST_CHANCE = 0.01
 
 
 @dataclass
@@ -28,18 +27,15 @@ class Zones(Layer):
 
 
 def cautious_cells(source: Map, level: float, chance: Array, confidence: float) -> Array:
-    """The best estimate, and every cell whose chance of reaching `level` is above 1 − confidence.
+    """The best estimate, and the likeliest cells that hold `confidence` of the area that reaches `level`.
 
-    Where many small chances add up, the cut goes lower, until the ground left outside is expected to hold
-    under half of 1 − confidence of the area that reaches the level.
+    The area that they are expected to miss is kept to two thirds of what is allowed, since any one site
+    departs from the expectation. At 95%, a cell with a chance of 10% is always in, and one under 2.5% never.
     """
-    rising = np.sort(chance[chance > 0])
-    cut = 1 - confidence
-    if len(rising):
-        missed = np.cumsum(rising, dtype=float)
-        needed = rising[np.searchsorted(missed, missed[-1] * cut / 2)]
-        cut = min(cut, max(needed, _LEAST_CHANCE))
-    return (chance >= cut) | (source.estimate >= level)
+    rising, allowed = np.sort(chance[chance > 0]), 1 - confidence
+    missed = np.cumsum(rising, dtype=float)
+    cut = rising[np.searchsorted(missed, missed[-1] * allowed * 2 / 3)] if len(rising) else 1
+    return (chance >= np.clip(cut, allowed / 2, 2 * allowed)) | (source.estimate >= level)
 
 
 def outline(cells: Array, grid: Grid) -> shapely.MultiPolygon:

@@ -56,7 +56,7 @@ def poisson_kriging(xy: Array, level: Array, seed: int) -> _Surface:
 
 
 def laplace_poisson(xy: Array, level: Array, seed: int) -> _Surface:
-    """Values as Poisson counts with a log link. Each Newton step to the mode is one weighted GP regression."""
+    """Values as Poisson counts with a log link. Each Newton step is one weighted GP regression."""
     counts = 10**level - 1
     latent = np.log(counts + 0.5)
     kernel, _ = _tuned(_matern(), xy, latent, seed)

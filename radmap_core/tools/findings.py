@@ -102,9 +102,9 @@ def compare(
 ) -> "Map":
     """Tell how alike two maps are, or a map and ground readings, and mark where they differ.
 
-    Both are brought to one grid, height and resolution. The bands are the difference (second minus first), its
-    sigma, and change (+1 or -1 where the errors cannot explain it); then the difference and change that are left
-    once the overall gain and offset are taken out, which is the view for two different detectors.
+    Both are brought to one grid, height and resolution. The bands are the difference (second minus first),
+    its sigma, and change (+1 or -1 where the errors cannot explain it); then the difference and change that
+    are left once the overall gain and offset are taken out, which is the view for two different detectors.
     """
     from radmap_core.assess.comparison import compare_pair
     from radmap_core.assess.levels import is_map, name_of, open_map

@@ -49,8 +49,8 @@ def report(
 ) -> "Folder":
     """Take a raw log to its maps, zones and hot spots, and one HTML page that explains them.
 
-    With a calibration (--factor or --ground) the zones are drawn on the dose rate at 1 m, and thresholds are in
-    its unit. With no calibration and no thresholds, they mark twice and five times the site's usual level.
+    With a calibration (--factor or --ground) the zones are drawn on the dose rate at 1 m, and thresholds
+    are in its unit. With neither, they mark twice and five times the site's usual level.
     """
     from radmap_core.assess.folder import refuse_to_replace
     from radmap_core.assess.report.page import FILES, make_report

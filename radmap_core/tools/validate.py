@@ -59,7 +59,7 @@ def validate(
         Parameter(
             "number",
             "Buffer",
-            "Readings this near a held-out one are not fitted. For bands, the footprint's half-width if left out.",
+            "No reading this near a held-out one is fitted. Bands default to the footprint's half-width.",
             unit="m",
             minimum=0,
             advanced=True,

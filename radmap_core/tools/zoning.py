@@ -52,7 +52,7 @@ def zones(
         Parameter(
             "number",
             "Confidence",
-            "How sure it must be that ground outside a cautious boundary is below the threshold.",
+            "The share of the ground that truly reaches a threshold that its cautious boundary must hold.",
             unit="%",
             minimum=50,
             maximum=99.99,
@@ -82,8 +82,8 @@ def zones(
 ) -> "Layer":
     """Outline the ground that reaches each threshold, with a best estimate and a cautious boundary.
 
-    Zones are nested: each holds all ground at or above its threshold. "below" is the ground outside the lowest
-    cautious boundary. Ground that the survey did not see is "not surveyed", and never counts as below.
+    Zones are nested: each holds all ground at or above its threshold. "below" is the ground outside the
+    lowest cautious boundary. Ground that the survey did not see is "not surveyed", and never counts as below.
     """
     from radmap_core import feedback
     from radmap_core.assess.levels import against_levels, name_of, open_map

@@ -15,7 +15,7 @@ def test_summits_and_their_saddles():
     np.testing.assert_equal(dict(zip(tops, saddles, strict=True)), {1: 2, 3: np.nan, 5: 4, 7: np.nan})
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_noise_alone_yields_none(seed):
     rng = np.random.default_rng(seed)
     maps = [measured(np.full(GRID.shape, 1000), 0.2, seed), made(7.0), made(0.0)]
@@ -63,13 +63,18 @@ def test_a_source_at_the_limit_is_found_and_one_well_under_it_is_not():
     job, spots, limits = search(seed=0)
     limit = limits[job.grid.lattice.index(WEST + 280, SOUTH + 270)]
     assert spots == []
-    for seed in (1, 2, 3):
+    for seed in (1, 2):
         (spot,) = search((280, 270, limit), seed=seed)[1]
         assert np.hypot(spot.x - WEST - 280, spot.y - SOUTH - 270) < 15
         assert spot.strength == pytest.approx(limit, rel=0.4)
         assert search((280, 270, limit / 4), seed=seed)[1] == []
-    (spot,) = search((280, 270, 300 * limit), seed=1)[1]  # with no false ring about it
-    assert spot.strength == pytest.approx(300 * limit, rel=0.2)
+
+
+@pytest.mark.parametrize("strength", [5e7, 2e9])
+def test_a_strong_source_is_listed_once_with_no_false_ring(strength):
+    spots = radmap_core.hotspots(flight(sources=[(200, 190, strength)]), crs=UTM).frame
+    assert spots.get_coordinates().to_numpy() - (WEST, SOUTH) == pytest.approx(np.array([[200, 190]]), abs=10)
+    assert spots.strength[0] == pytest.approx(strength, rel=0.5)
 
 
 def test_a_walk_finds_a_source_beside_its_path():

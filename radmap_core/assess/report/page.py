@@ -170,6 +170,6 @@ def make_report(given: Mapping[str, Any], settings: dict[str, Any], simulated: b
         },
         files={name: FILES[name] for name in parts},
     )
-    figures = {"finding": wording.headline(study).replace("\N{NO-BREAK SPACE}", " ")}
+    figures = {"finding": wording.headline(study).replace(wording.GLUE, " ")}
     figures |= {"method": study.ground.figures["method"], "hot_spots": study.hotspots.figures["hot_spots"]}
     return Report(html, parts, tuple(FILES.keys() - parts.keys() - {PAGE}), figures=figures, study=study)

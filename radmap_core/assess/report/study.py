@@ -179,7 +179,7 @@ def _check_options(job: Job, calibration: Mapping[str, Any], thresholds: Any, pr
         units.MICROSIEVERT_PER_HOUR if given else units.quantity(survey.unit)
     ):
         raise OptionError(
-            f"--preset {preset} is in {PRESETS[preset].unit}, which the report's map of {survey.name} is not: "
+            f"--preset {preset} is in {PRESETS[preset].unit}, and the map of {survey.name} is not: "
             f"give {'' if given else 'a calibration (--factor or --ground), or '}--thresholds."
         )
 

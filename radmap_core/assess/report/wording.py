@@ -3,9 +3,12 @@
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from radmap_core.assess.report.study import Study
 
+GLUE = "\N{NO-BREAK SPACE}"
 _POOR_R2, _POOR_COVERAGE = 0.3, 0.8
 
 
@@ -21,7 +24,7 @@ def number(value: Any, digits: int = 3) -> str:
 
 
 def amount(value: float, unit: str, digits: int = 2) -> str:
-    return f"{number(value, digits)}\N{NO-BREAK SPACE}{unit}".strip()
+    return f"{number(value, digits)}{GLUE}{unit}".strip()
 
 
 def area(square_metres: float) -> str:
@@ -41,7 +44,7 @@ def place(row: Any) -> str:
     if not hasattr(row, "latitude"):
         return f"x {row.x:.1f} m, y {row.y:.1f} m"
     north, east = "N" if row.latitude >= 0 else "S", "E" if row.longitude >= 0 else "W"
-    return f"{abs(row.latitude):.5f}°\N{NO-BREAK SPACE}{north}, {abs(row.longitude):.5f}°\N{NO-BREAK SPACE}{east}"
+    return f"{abs(row.latitude):.5f}°{GLUE}{north}, {abs(row.longitude):.5f}°{GLUE}{east}"
 
 
 def headline(study: "Study") -> str:
@@ -72,7 +75,7 @@ def _zones(study: "Study") -> list[str]:
         if row.best and row.cautious:
             said.append(
                 f"{percent(row.best / study.surveyed).capitalize()} of the surveyed ground is at or above "
-                f"{row.level}{meaning}. To allow for the uncertainty, treat {area(row.cautious)} as if it were."
+                f"{row.level}{meaning}. To be on the safe side, treat {area(row.cautious)} as if it were."
             )
         elif row.cautious:
             said.append(f"{row.level}{meaning} is probably not reached, but cannot be ruled out on "
@@ -89,9 +92,7 @@ def _hot_spots(study: "Study") -> list[str]:
         return [f"No hot spot stands out from its surroundings. {missed}"]
     first = next(spots.itertuples())
     if len(spots) == 1:
-        return [
-            f"One hot spot stands out from its surroundings, at {place(first)}. Have it checked on the ground."
-        ]
+        return [f"One hot spot stands out, at {place(first)}. Have it checked on the ground."]
     return [
         f"{len(spots)} hot spots stand out from their surroundings. The clearest is at {place(first)}. "
         "Have them checked on the ground."
@@ -99,7 +100,14 @@ def _hot_spots(study: "Study") -> list[str]:
 
 
 def findings(study: "Study") -> list[str]:
-    return [*_zones(study), *_hot_spots(study)]
+    usual, highest = (
+        amount(float(of(study.zoned.estimate)), study.zoned.unit) for of in (np.nanmedian, np.nanmax)
+    )
+    return [
+        *_zones(study),
+        f"Half of the ground is under {usual}; the map's highest value is {highest}.",
+        *_hot_spots(study),
+    ]
 
 
 def cautions(study: "Study") -> list[str]:
@@ -115,12 +123,10 @@ def cautions(study: "Study") -> list[str]:
         said.append("The survey is too small for its map to be checked against readings that were set aside.")
     elif own["within_2_sigma"] < _POOR_COVERAGE:
         said.append(
-            f"Only {percent(own['within_2_sigma'])} of the readings set aside as a check fell within the stated "
+            f"Only {percent(own['within_2_sigma'])} of the readings set aside fell within the stated "
             "uncertainty, where 95% should. Leave a wide margin around every boundary."
         )
     elif own["r2"] < _POOR_R2 and (any(row.cautious for row in study.zone_rows) or len(study.hotspots.frame)):
-        said.append(
-            "The map foretells little of the readings set aside as a check: trust it only near the track."
-        )
+        said.append("The map foretold little of the readings set aside: trust it only near the track.")
     said.append("Nothing here says anything about ground that was not surveyed, which the maps show hatched.")
     return said
