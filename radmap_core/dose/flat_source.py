@@ -30,7 +30,7 @@ from radmap_core.physics.lattice import Array
 from radmap_core.survey.load import load_survey
 
 # The relative σ of the model itself, where no ground readings measure it: see docs/dose.md.
-MODEL_ERROR = 0.3
+MODEL_ERROR = 0.4
 _LARGEST_AF = 0.1  # per metre
 _LEAST_CELLS = 3
 _LEAST_CLIMB = 1.3  # a hover's highest height over its lowest

@@ -123,7 +123,7 @@ def _reading(noise: float, least: float, points: Readings, rate: Array) -> tuple
 def solve(tile: Tile, steps: int | None = None) -> Solution:
     readings, context = tile.readings, tile.context
     # The update multiplies, so water that starts low stays low unless the readings insist.
-    start = np.ones(tile.lattice.shape) if tile.terrain.water is None else tile.terrain.dryness()
+    start = np.ones(tile.lattice.shape) * tile.terrain.dryness()
     ground, taken, noise = iterate(
         tile.footprint(), readings.value, start, Folds.of(readings), context.seed, steps
     )

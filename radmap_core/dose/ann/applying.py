@@ -71,7 +71,7 @@ def ann_map(source: Any, model: Model, windows: Sequence[str], options: Mapping[
     if (
         windows
         and (edges := energy_edges(windows)) is not None
-        and not np.array_equal(edges, energy_edges(recipe.windows))
+        and not np.array_equal(edges, np.asarray(energy_edges(recipe.windows)))
     ):
         raise OptionError(f"--windows differs from the model's {','.join(recipe.windows)}: drop --windows.")
     job = open_job(source, _matching_options(recipe, options) | {"windows": windows or recipe.windows})

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
+from threadpoolctl import threadpool_limits
 
 from radmap_core import feedback
 from radmap_core.dose.ann.features import Cases, Recipe, Surroundings, paper_cases, working_job
@@ -116,6 +117,7 @@ def _spreads(predicted: Array, measured: Array, contrast: Array) -> tuple[float,
     return float(widening * np.sqrt(parts[0])), float(widening * np.sqrt(parts[1]))
 
 
+@threadpool_limits.wrap(1, "blas")  # the matrices are too small to gain from threads
 def train(
     recipe: Recipe, cases: Cases, walk: GroundReadings, seed: int = 0, units: int | None = None
 ) -> Model:
@@ -124,7 +126,7 @@ def train(
     bins = np.sort(bins_of(cases.height, cases.total, walk.dose))
     if len(bins) < ENOUGH_CASES:
         feedback.warn(f"Only {len(bins)} training cases: the error settles from about {ENOUGH_CASES}.")
-    if _correlation(np.log(cases.rate), np.log(walk.dose)) < 0.3:
+    if _correlation(np.log(cases.rate), np.log(walk.dose)) < min(0.3, 3 / np.sqrt(len(bins))):
         raise InputError(
             f"{walk.name} does not follow the survey's rate, so nothing can be learned: "
             "check its positions, and include both hot and cool ground."
@@ -153,13 +155,17 @@ def train(
     spreads = _spreads(predicted, measured, cases.contrast[tested])
     shared = float(np.hypot(shared_error(predicted, measured, fold[tested]), _SITE_ERROR))
     calibration = Calibration(walk.unit, background, gain, *spreads, shared)
-    figures = {
+    figures: dict[str, Any] = {
         "features": recipe.features,
         "training_cases": len(bins),
         "hidden_units": [network.units for network in networks],
         **({"canopy_share": recipe.canopy_share} if recipe.canopy else {}),
         "held_out_r": _correlation(predicted, measured),
     }
+    if figures["held_out_r"] < 0.5:
+        feedback.warn(
+            f"The model follows held-out readings of {walk.name} poorly: try --features terrain with --dsm."
+        )
     held_out = np.array([predicted, measured])
     return Model(
         recipe, calibration, networks, bins, held_out, figures=figures | agreement(predicted, measured)
