@@ -26,6 +26,8 @@ def _open_example_model() -> None:
 
     model = QgsProcessingModelAlgorithm()
     model.fromFile(str(FOLDER / "examples" / "log_to_zones.model3"))
+    # QGIS 3.22 crashes on running a model that has no provider.
+    model.setProvider(QgsApplication.processingRegistry().providerById("model"))
     ModelerDialog.create(model).show()
 
 

@@ -20,6 +20,7 @@ _LIMIT_SECONDS = 600  # a message box would otherwise wait for ever
 def start(module: str) -> None:
     """Call the module's `main` once the window is up, then leave with 0, or with 1 on any exception."""
     faulthandler.dump_traceback_later(_LIMIT_SECONDS, exit=True, file=sys.__stderr__)
+    faulthandler.enable(sys.__stderr__)
     faults = []
 
     def record(*error: Any) -> None:

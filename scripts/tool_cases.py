@@ -37,6 +37,7 @@ CASES: dict[str, dict[str, Any]] = {
         "sources": "sources.gpkg",
         "cones": "cones.gpkg",
     },
+    "train-unet": {"recipe": "paper", "samples": 4, "epochs": 1, "output": "unet.safetensors"},
     "unet": _MAPPED,
     "ann": _MAPPED | {"model": "model.safetensors"},
     "deposition": {"map": "dose.tif", "mix": "Cs-137=1,Cs-134=0.9", "output": "deposit.tif"},
