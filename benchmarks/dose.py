@@ -64,7 +64,7 @@ def bench_dose_methods(folder: Path) -> Iterator[Run]:
 
 
 def bench_dose_learning(folder: Path) -> Iterator[Run]:
-    """RMSE in µSv/h on an unseen site's walk, by training cases and hidden units: the mean of five draws."""
+    """RMSE in µSv/h on an unseen site's walk, by training cases and hidden units: the mean of three draws."""
     from dataclasses import replace
 
     import numpy as np
@@ -74,7 +74,7 @@ def bench_dose_learning(folder: Path) -> Iterator[Run]:
 
     rows: dict[str, dict[str, Any]] = {}
     for features in ("paper", "terrain"):
-        sites = (_woods(seed, size=(1600, 1300), step=10) for seed in (10, 11))
+        sites = (_woods(seed, step=10) for seed in (10, 11))
         options = {"reference_height": 50}
         home = next(sites)
         recipe, cases, walk = paired_cases(
@@ -85,12 +85,12 @@ def bench_dose_learning(folder: Path) -> Iterator[Run]:
             other.survey, other.ground, features, recipe.windows, other.site | options, (recipe.canopy_share,)
         )
         trials = [
-            (f"{count:,} cases", count, None) for count in (50, 100, 200, 500, 2000) if count < len(walk.x)
+            (f"{count:,} cases", count, None) for count in (50, 100, 200, 400, 1000) if count < len(walk.x)
         ]
         trials += [(f"all cases, {units} units", len(walk.x), units) for units in (0, 2, 6, 12, 25)]
         for label, count, units in trials:
             errors = []
-            for seed in range(5):
+            for seed in range(3):
                 kept = np.random.default_rng(seed).permutation(len(walk.x))[:count]
                 part = replace(walk, x=walk.x[kept], y=walk.y[kept], dose=walk.dose[kept])
                 with feedback.listening(feedback.Quiet()):
