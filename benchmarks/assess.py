@@ -82,28 +82,32 @@ def _flown(scene: Any, corners: Any, budget: float, seed: int) -> Any:
     return _table(track, np.random.default_rng(seed).poisson(scene.rate(track)))
 
 
-def bench_plan(folder: Path) -> Iterator[Run]:
-    """Hectares wrongly zoned after lines 150 m apart, and after 3 km more, planned or at random"""
+def _wrongly_zoned(scene: Any, level: float, *surveys: Any) -> float:
     import pandas as pd
 
+    return np.sum((_mapped(scene, pd.concat(surveys)).estimate >= level) != (scene.truth >= level)) / 100
+
+
+def bench_plan(folder: Path) -> Iterator[Run]:
+    """Hectares wrongly zoned after 7 km of lines 150 m apart, and after more, planned or at random"""
     import radmap_core
 
-    budget = 3000
     for seed, kind in enumerate(_KINDS * 2):
         scene = _scene(kind, seed, 1000, spacing=150)
         first, level = _table(*scene.survey(seed)), np.quantile(scene.truth, 0.9)
         before = _mapped(scene, first)
-        routes = [
-            radmap_core.plan(before, thresholds=[level], budget=budget).frame.get_coordinates().to_numpy()
-        ]
         west, south, east, north = scene.lattice.bounds
-        routes += list(np.random.default_rng(seed).uniform((west, south), (east, north), (2, 50, 2)))
-        maps = [_mapped(scene, pd.concat([first, _flown(scene, route, budget, seed)])) for route in routes]
+        at_random = np.random.default_rng(seed).uniform((west, south), (east, north), (2, 50, 2))
+        figures = {"before": _wrongly_zoned(scene, level, first)}
+        for km in (3, 6):
+            plan = radmap_core.plan(before, thresholds=[level], budget=1000 * km)
+            planned, *random = (
+                _wrongly_zoned(scene, level, first, _flown(scene, route, plan.figures["length_m"], seed))
+                for route in (plan.frame.get_coordinates().to_numpy(), *at_random)
+            )
+            figures |= {f"{km} km planned": planned, f"{km} km / random": planned / np.mean(random)}
         dense = replace(scene, flight=replace(scene.flight, spacing=30))
-        maps = [before, _mapped(scene, _table(*dense.survey(seed))), *maps]
-        wrong = [np.sum((made.estimate >= level) != (scene.truth >= level)) / 100 for made in maps]
-        figures = {"before": wrong[0], "planned": wrong[2], "random": np.mean(wrong[3:])}
-        figures |= {"planned / random": wrong[2] / figures["random"], "33 km of lines": wrong[1]}
+        figures["33 km of lines"] = _wrongly_zoned(scene, level, _table(*dense.survey(seed)))
         yield Run(f"{kind} {seed}", figures=figures)
 
 

@@ -114,6 +114,8 @@ def present(parameter: Parameter, written: list[dict[str, Any]], context: core.Q
     """Style the layers of one output, which may be a folder of them."""
     in_folder = parameter.kind == "folder_output"
     files = [_File(Path(one["path"]), one.get("bands", [])) for one in written]
+    if in_folder:  # there, a GPX file repeats a layer for a handheld GPS
+        files = [file for file in files if file.path.suffix != ".gpx"]
     maps = [file for file in files if file.bands and file.bands[0]["name"] in _TITLES] if in_folder else files
     main = min(maps, key=lambda file: file.path.stem != "ground", default=None)
     for file in files:

@@ -54,6 +54,6 @@ def make_demo(simulation: Simulation, device: str | None, seed: int) -> Folder:
     simulated = {files[key]: part if isinstance(part, Map) else Layer(part) for key, part in inputs.items()}
     simulated["simulated-truth.tif"] = truth
     parts = {name: stamped(part, "simulate", simulation.settings) for name, part in simulated.items()}
-    figures = {f"{name.lower()}_rmse_{truth.unit}": error for name, error in errors.items()}
+    figures: dict[str, Any] = {f"{name.lower()}_rmse_{truth.unit}": error for name, error in errors.items()}
     figures |= {"finding": report.figures["finding"], "map": "ground.tif", "picture": PICTURE}
     return replace(report, parts={PICTURE: picture} | report.parts | parts, figures=figures)

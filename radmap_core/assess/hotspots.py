@@ -10,10 +10,12 @@ from radmap_core import feedback
 from radmap_core.assess.peaks import Spot, distinct, map_peaks
 from radmap_core.assess.places import point_layer
 from radmap_core.assess.relief import around
-from radmap_core.assess.search import can_search, search_readings
+from radmap_core.assess.search import can_search, search_readings, strength_to_raise
 from radmap_core.geo.layer import Layer
 from radmap_core.geo.map import Map
 from radmap_core.mapping.job import Job
+
+_OBVIOUS = 10  # times the local level, or the faintest peak of the map if that is more
 
 
 @dataclass
@@ -83,7 +85,11 @@ def find_hotspots(source: Map, least: float = 5.0, job: Job | None = None) -> Ho
     searched = job and can_search(job) and search_readings(job, least, source.settings.get("lag") or 0.0)
     if job and searched:
         compact += sorted(searched[0], key=lambda spot: -spot.z)  # second, as the method places them better
-        weakest = np.where(np.isnan(metric.estimate), np.nan, job.grid.resample(searched[1], metric.grid))
+        # Beside a beam the search is nearly blind, but a source that multiplies readings peaks in the map.
+        obvious = _OBVIOUS * np.maximum(faintest, metric.estimate)
+        obvious = strength_to_raise(job, metric.grid.lattice, obvious)
+        weakest = np.fmin(job.grid.resample(searched[1], metric.grid), obvious)
+        weakest[np.isnan(metric.estimate)] = np.nan
         limit = Map(metric.grid, weakest, unit=f"{source.unit}·m²".strip("·"))
     spots = _merged(list(_on_map(compact, metric)), areas)
 

@@ -1,13 +1,14 @@
 """How well predictions agree with observations. A metric that the data cannot define is NaN."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from radmap_core.physics.lattice import Array
 
 
-def _ratio(part: float, whole: float) -> float:
+def _ratio(part: Any, whole: Any) -> float:
     return float(part / whole) if whole > 0 else math.nan
 
 

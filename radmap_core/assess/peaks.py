@@ -58,7 +58,7 @@ class Surface:
     def __init__(self, source: Map, width: float) -> None:
         source = without_scale_error(source)
         self.source, self.values = source, smoothed(source.estimate, width)
-        self.usual = np.nanmedian(np.abs(self.values)) or np.nanmean(np.abs(self.values)) or 1
+        self.usual = float(np.nanmedian(np.abs(self.values)) or np.nanmean(np.abs(self.values)) or 1)
         if source.sigma is None:
             self.noise = _roughness(self.values, self.usual, 1 + int(width / 2))
         else:

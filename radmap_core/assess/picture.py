@@ -37,7 +37,8 @@ class Picture(Result):
 
         with rc_context(_STYLE):
             if axes is None:
-                figure = pyplot.figure(**{"figsize": self.size, "layout": "constrained"} | style)
+                style = {"figsize": self.size, "layout": "constrained"} | style
+                figure = pyplot.figure(**style)
             else:
                 figure = axes.figure.add_subfigure(axes.get_subplotspec())
                 axes.remove()

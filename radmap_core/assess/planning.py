@@ -1,10 +1,12 @@
 """The route, within a budget of metres, that passes the most ground whose zone is in doubt."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.spatial import cKDTree
 
 from radmap_core import feedback
 from radmap_core.assess.levels import Level
@@ -16,6 +18,7 @@ _MOST_CELLS = 250_000
 _MOST_STOPS = 2000
 _CERTAIN = 0.005
 _SETTLED = 0.8  # the share of the doubt that one stop removes straight below it
+_SHARED_BY = (1, 5, 25)  # from staying near to ranging far: each is tried, and the best route kept
 _WORTHWHILE = 0.002  # of the best stop's gain
 
 
@@ -59,7 +62,7 @@ def _tidied(route: Array, pinned: bool, swath: float) -> Array:
     if len(route) <= 3:
         return route
     route = untangled(route, pinned)
-    line = shapely.LineString(np.column_stack([route.real, route.imag])).simplify(swath / 2)
+    line = shapely.LineString(np.column_stack([route.real, route.imag])).simplify(swath / 3)
     return shapely.get_coordinates(line) @ [1, 1j]
 
 
@@ -70,42 +73,68 @@ def _coarse(values: Array, lattice: Lattice, cell: float) -> tuple[Array, Lattic
     return values, Lattice(lattice.west, lattice.north, lattice.cell * factor, *values.shape)
 
 
+@dataclass(frozen=True)
+class _Errand:
+    places: Array  # x + iy of each cell worth a stop
+    gain: Array  # the doubt within a stop's sight there
+    first: complex
+    pinned: bool  # the route returns to `first`
+    budget: float
+    swath: float
+
+    def route(self, shared_by: float) -> Array:
+        """Add stops by the doubt that they settle for each metre, with the way there shared by so many."""
+        places, swath, pinned = self.places, self.swath, self.pinned
+        gain, floor = self.gain.copy(), _WORTHWHILE * self.gain.max()
+        route, tangled = np.array([self.first] * (1 + pinned)), 0
+        distance = np.abs(places - self.first)
+        for _ in range(_MOST_STOPS):
+            best = np.argmax(np.where(gain > floor, gain / (distance / shared_by + 2 * swath), 0))
+            if gain[best] <= floor:
+                break
+            longer = _inserted(route, places[best], pinned)
+            if _legs(longer).sum() > self.budget and tangled > len(route) // 20:
+                route, tangled = _tidied(route, pinned, swath), 0
+                longer = _inserted(route, places[best], pinned)
+            apart = np.abs(places - places[best])
+            if _legs(longer).sum() > self.budget:
+                gain[apart <= 2 * swath] = 0
+                continue
+            route, tangled, distance = longer, tangled + 1, np.minimum(distance, apart)
+            gain *= 1 - _SETTLED * np.exp(-((apart / swath) ** 2) / 4)  # two bells overlap as one √2 wider
+        return _tidied(route, pinned, swath)
+
+
+def _settled(route: Array, risk: Array, lattice: Lattice, swath: float) -> float:
+    """The doubt that a route passes, weighted by a bell about it."""
+    along = np.concatenate([[0], _legs(route).cumsum()])
+    points = np.interp(np.linspace(0, along[-1], int(2 * along[-1] / swath) + 2), along, route)
+    cells = np.column_stack([axis[risk > 0] for axis in lattice.centres()])
+    apart = cKDTree(np.column_stack([points.real, points.imag])).query(cells, distance_upper_bound=4 * swath)[
+        0
+    ]
+    return float(risk[risk > 0] @ np.exp(-((apart / swath) ** 2) / 2))
+
+
 def plan_route(risk: Array, lattice: Lattice, budget: float, swath: float, start: complex | None) -> Array:
     """Waypoints as x + iy. With `start` the route leaves from there and returns, within the budget.
 
-    A stop settles the doubt about it, by a bell whose standard deviation is `swath` metres. Stops are added
-    by the doubt that they settle for each metre that they add.
+    A pass settles the doubt about it, by a bell whose standard deviation is `swath` metres.
     """
     risk, lattice = _coarse(risk.astype(float), lattice, swath / 2)
     swath = max(swath, lattice.cell)
-    width = swath / lattice.cell
-    gain = ndimage.gaussian_filter(risk, width, mode="constant")
-    row, column = np.nonzero(gain > _WORTHWHILE * gain.max())
+    gain = ndimage.gaussian_filter(risk, swath / lattice.cell, mode="constant")
+    worth = gain > _WORTHWHILE * gain.max()
     x, y = lattice.centres()
-    places, gain = (x + 1j * y)[row, column], gain[row, column]
+    places = x[worth] + 1j * y[worth]
     if not len(places):
         return places
-    floor, pinned = _WORTHWHILE * gain.max(), start is not None
-    if start is None:
-        # Begin where the budget can reach the most doubt, not at one lonely cell.
-        nearby = ndimage.uniform_filter(risk, int(budget / 4 / lattice.cell) + 1, mode="constant")
-        start = places[np.argmax(gain * nearby[row, column])]
-    route, tangled = np.array([start] * (1 + pinned)), 0
-    distance = np.abs(places - start)
-    for _ in feedback.steps(range(_MOST_STOPS), "Planning"):
-        best = np.argmax(np.where(gain > floor, gain / (distance + 2 * swath), 0))
-        if gain[best] <= floor:
-            break
-        longer = _inserted(route, places[best], pinned)
-        if _legs(longer).sum() > budget and tangled > len(route) // 20:
-            route, tangled = _tidied(route, pinned, swath), 0
-            longer = _inserted(route, places[best], pinned)
-        apart = np.abs(places - places[best])
-        if _legs(longer).sum() > budget:
-            gain[apart <= 2 * swath] = 0
-            continue
-        route, tangled, distance = longer, tangled + 1, np.minimum(distance, apart)
-        gain *= 1 - _SETTLED * np.exp(-((apart / swath) ** 2) / 4)  # two bells overlap as one √2 wider
-    if len(route) <= 2:
-        return route[:0] if pinned else route
-    return _tidied(route, pinned, swath)
+    # A free route begins where the budget can reach the most doubt, not at one lonely cell.
+    nearby = ndimage.uniform_filter(
+        risk, int(min(budget / 4 / lattice.cell, max(risk.shape))) + 1, mode="constant"
+    )
+    first = places[np.argmax((gain * nearby)[worth])] if start is None else start
+    errand = _Errand(places, gain[worth], first, start is not None, budget, swath)
+    routes = [errand.route(shared_by) for shared_by in feedback.steps(_SHARED_BY, "Planning")]
+    best = max(routes, key=lambda route: _settled(route, risk, lattice, swath))
+    return best[:0] if start is not None and len(best) <= 2 else best

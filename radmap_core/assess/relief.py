@@ -12,9 +12,8 @@ def summits(values: Array) -> tuple[Array, Array]:
     """The flat index of each local maximum, and its saddle's height: NaN where nothing higher adjoins it."""
     known = np.isfinite(values)
     order = np.argsort(np.where(known, values, -np.inf), axis=None, kind="stable")
-    rank = np.empty(values.size, np.int32)
-    rank[order] = np.arange(values.size)
-    rank = rank.reshape(values.shape)
+    rank = np.empty(values.shape, np.int32)
+    rank.flat[order] = np.arange(values.size)
     # Cells go by their rank from here on. Each points to its highest neighbour, and so at last to a summit.
     summit = ndimage.maximum_filter(rank, 3).ravel()[order]
     while not np.array_equal(higher := summit[summit], summit):

@@ -45,8 +45,8 @@ def _even_ground(job: Job, readings: Readings) -> Array:
 
 def _samples(job: Job, lag: float) -> Samples:
     readings, height = job.readings, detector_height(job)
-    if lag:
-        readings = track_of(readings, job.context).moved(readings, lag)
+    if lag and (track := track_of(readings, job.context)):
+        readings = track.moved(readings, lag)
     value = readings.value + job.loaded.background
     # Near 0 a log would blow noise up, so low rates are lifted to a few times their scatter.
     low = value <= np.median(value)
@@ -115,3 +115,14 @@ def search_readings(job: Job, least: float, lag: float = 0.0) -> tuple[list[Spot
     values = np.full(lattice.shape, np.nan, np.float32)
     values[wanted] = limit
     return spots, Grid.of(lattice, job.grid.crs).resample(values, job.grid)
+
+
+def strength_to_raise(job: Job, lattice: Lattice, rise: Array) -> Array:
+    """The source, in each cell, that adds `rise` to the nearest reading."""
+    known, height = np.isfinite(rise), detector_height(job)
+    places = np.column_stack([axis[known] for axis in lattice.centres()])
+    slant = np.hypot(cKDTree(job.readings.xy).query(places)[0], height)
+    kernel, strength = job.context.kernel, np.full(rise.shape, np.nan)
+    plane = kernel.plane(job.context.reference_height or height)
+    strength[known] = rise[known] * plane / np.maximum(kernel(slant, height / slant), 1e-20)
+    return strength

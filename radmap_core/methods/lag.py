@@ -17,6 +17,8 @@ CLEAR = 4.0  # standard errors from 0, for a fitted lag to be used
 _MOST_READINGS = 60_000  # consecutive ones, that are searched for neighbouring passes
 _MOST_PAIRS = 3000
 _BLOCKS = 24
+_LAGS = np.linspace(-LONGEST_LAG / 3, LONGEST_LAG, 33)
+_LEAST_SWAY = 0.15  # the σ of the log height, for heights to tell the lag
 
 # Shares of a reading, and how far back each lies: in counting windows, and in time constants.
 _EDGES = np.array([0, 0.25, 0.5, 0.72, 0.89, 0.975, 0.997, 1])
@@ -83,9 +85,8 @@ def _other_passes(track: Track, rows: Array, spacing: float) -> tuple[Array, Arr
     return passing[np.arange(len(rows)), choices.argmin(2)], weight
 
 
-def _signal(track: Track, context: Context) -> tuple[Array, Array]:
-    """The log of the height-corrected readings, lightly smoothed, and NaN where the log pauses."""
-    value = track.rows.value / height_gain(track.rows, context)
+def _signal(track: Track, value: Array) -> tuple[Array, Array]:
+    """The log of the values, lightly smoothed, and NaN where the log pauses."""
     level = np.log(value.clip(0) + 0.2 * np.median(np.abs(value)) + 1e-3 * np.abs(value).max() + 1e-300)
     # Unsmoothed noise is weaker between two readings than at one, which would favour half a step of lag.
     for _ in range(2):
@@ -95,18 +96,8 @@ def _signal(track: Track, context: Context) -> tuple[Array, Array]:
     return time, np.insert(level, where, np.nan)
 
 
-def estimate_lag(readings: Readings, context: Context) -> LagEstimate:
-    """The mean lag that makes neighbouring passes agree best. It needs no model of the field.
-
-    Passes flown the same way shift together and tell nothing; opposite and crossing ones do. The error comes
-    from resampling whole stretches of the survey, since neighbouring readings share theirs.
-    """
-    if readings.time is not None and len(readings) > _MOST_READINGS:
-        middle = np.nanquantile(readings.time, 0.5 + np.array([-0.5, 0.5]) * _MOST_READINGS / len(readings))
-        readings = readings[(readings.time >= middle[0]) & (readings.time <= middle[1])]
-    track = Track.of(readings)
-    if track is None or len(track.time) < 100 or track.interval > LONGEST_LAG or not context.spacing:
-        return LagEstimate()
+def _from_passes(track: Track, context: Context) -> LagEstimate:
+    """The lag that makes neighbouring passes agree best. Only opposite and crossing ones tell."""
     rows = np.arange(0, len(track.time), -(-len(track.time) // _MOST_PAIRS))
     passing, weight = _other_passes(track, rows, context.spacing)
     paired = weight.sum(0) > 0
@@ -114,25 +105,57 @@ def estimate_lag(readings: Readings, context: Context) -> LagEstimate:
         return LagEstimate()
     own, passing, weight = track.time[rows[paired]], passing[:, paired], weight[:, paired]
     passing, weight = np.where(weight > 0, passing, own), weight / weight.sum(0)
-    time, level = _signal(track, context)
+    time, level = _signal(track, track.rows.value / height_gain(track.rows, context))
 
     # Shifting the values along the track, rather than the positions, leaves the pairs as they are.
-    lags = np.linspace(-LONGEST_LAG / 3, LONGEST_LAG, 33)
-    shifted = np.interp(np.vstack([own, passing])[:, :, None] + lags, time, level, np.nan, np.nan)
+    shifted = np.interp(np.vstack([own, passing])[:, :, None] + _LAGS, time, level, np.nan, np.nan)
     mismatch = shifted[0] - (weight[:, :, None] * shifted[1:]).sum(0)
-    unshifted = mismatch[:, lags == 0]
+    return _least_mismatch(shifted[0], mismatch, track)
+
+
+def _from_heights(track: Track) -> LagEstimate:
+    """The lag at which the rate falls as the detector climbs."""
+    height = track.rows.height
+    if height is None or np.std(np.log(height)) < _LEAST_SWAY:
+        return LagEstimate()
+    time, level = _signal(track, track.rows.value)
+    own = track.time[:: -(-len(track.time) // _MOST_PAIRS)]
+    ends = own + np.array([[-0.5], [0.5]]) * LONGEST_LAG
+    climb = np.diff(np.interp(ends, track.time, np.log(height)), axis=0).T
+    rise = np.diff(np.interp(ends[:, :, None] + _LAGS, time, level, np.nan, np.nan), axis=0)[0]
+    whole = np.isfinite(rise).all(1)
+    climb, rise = climb[whole], rise[whole]
+    slope = np.minimum(climb.T @ rise / (climb.T @ climb + 1e-30), 0)
+    return _least_mismatch(rise, rise - slope * climb, track, explained=0.15)
+
+
+def _least_mismatch(signal: Array, mismatch: Array, track: Track, explained: float = 0.0) -> LagEstimate:
+    """Both are [rows, lags]. The error comes from resampling whole stretches, whose rows share theirs."""
+    unshifted = mismatch[:, _LAGS == 0]
     if np.isfinite(unshifted).sum() < 2 * _BLOCKS or not (scale := np.nanquantile(np.abs(unshifted), 0.8)):
         return LagEstimate()
     excess = np.nan_to_num(np.hypot(mismatch, scale) - np.hypot(unshifted, scale))
     blocks = np.array([block.sum(0) for block in np.array_split(excess, _BLOCKS)])
     resampled = np.random.default_rng(0).multinomial(_BLOCKS, np.full(_BLOCKS, 1 / _BLOCKS), 200)
-    found = _lowest(lags, np.vstack([np.ones(_BLOCKS), resampled]) @ blocks)
-    best = np.abs(lags - found[0]).argmin()
+    found = _lowest(_LAGS, np.vstack([np.ones(_BLOCKS), resampled]) @ blocks)
+    best = np.abs(_LAGS - found[0]).argmin()
     # Over even ground some lag fits the noise best, but even then the passes have little in common.
-    alike = np.nanvar(mismatch[:, best]) < np.nanvar(shifted[0, :, best])
-    if not (alike and lags[1] < found[0] < lags[-2]):
+    alike = np.nanvar(mismatch[:, best]) < (1 - explained) * np.nanvar(signal[:, best])
+    if not (alike and _LAGS[1] < found[0] < _LAGS[-2]):
         return LagEstimate()
     return LagEstimate(float(found[0]), float(np.hypot(found[1:].std(), 0.05 * track.interval)))
+
+
+def estimate_lag(readings: Readings, context: Context) -> LagEstimate:
+    """The mean lag, from neighbouring passes or else from changes of height. It needs no model of the field."""
+    if readings.time is not None and len(readings) > _MOST_READINGS:
+        middle = np.nanquantile(readings.time, 0.5 + np.array([-0.5, 0.5]) * _MOST_READINGS / len(readings))
+        readings = readings[(readings.time >= middle[0]) & (readings.time <= middle[1])]
+    track = Track.of(readings)
+    if track is None or len(track.time) < 100 or track.interval > LONGEST_LAG or not context.spacing:
+        return LagEstimate()
+    found = _from_passes(track, context)
+    return found if found.clear else min(found, _from_heights(track), key=lambda each: each.error)
 
 
 def _lowest(lags: Array, costs: Array) -> Array:

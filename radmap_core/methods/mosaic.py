@@ -7,6 +7,7 @@ import torch
 from scipy.ndimage import map_coordinates
 from scipy.spatial import cKDTree
 
+from radmap_core import feedback
 from radmap_core.methods.base import Context, Estimate, Readings, height_gain
 from radmap_core.methods.tiles import Solution, Solver, Tile, solve_tiles
 from radmap_core.physics.device import one_thread
@@ -75,6 +76,8 @@ class Mosaic:
         for key, value in self.typical.settings.items():
             each = [part.settings[key] for _, part in self.parts if key in part.settings]
             self.settings[key] = float(f"{np.median(each):.4g}") if isinstance(value, float) else value
+        if min(part.settings.get("line_agreement", 1) for _, part in self.parts) < 1:
+            feedback.warn("Neighbouring lines disagree, so σ is widened: check the positions, times and lag.")
         if self.typical.sources is not None:
             self.settings["compact_sources"] = self._sources()
 

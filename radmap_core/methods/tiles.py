@@ -69,7 +69,7 @@ class Solution:
     detector: Callable[[Readings, Array], tuple[Array, Array]] = _plain_reading
     sources: list[dict[str, float]] | None = None  # compact ones, each with x and y, if they were looked for
     settings: dict[str, Any] = field(default_factory=dict)
-    as_seen: Array | None = None  # the ground for the operator, when it has sources finer than the cells
+    as_seen: Array | None = None  # the ground from which to predict readings, where that differs
 
 
 Solver = Callable[[Tile], Solution]

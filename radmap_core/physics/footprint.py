@@ -100,7 +100,7 @@ class _Weigher:
 
 
 class Footprint:
-    """Flat, endless ground of 1 reads 1 at the reference height. Beyond the lattice, ground continues as its edge."""
+    """Flat, endless ground of 1 reads 1 at the reference height. The lattice's edge continues outwards."""
 
     def __init__(
         self,

@@ -61,7 +61,7 @@ def make_scene(
     detail: float | None = None,
     seed: int = 0,
 ) -> Scene:
-    """Ground of one of `grounds.KINDS`, whose usual strength is `level` cps, on hills of a typical `slope`."""
+    """Ground of one of `grounds.KINDS`, usually of `level` cps, on hills of a typical `slope`."""
     wide = lattice.padded(int(np.clip(8 * flight.height / lattice.cell, 4, 40)))
     fine = Lattice(wide.west, wide.north, wide.cell / _FINER, wide.rows * _FINER, wide.columns * _FINER)
     landscape = Landscape(fine, detail or lattice.cell, np.random.default_rng([seed, 0]))

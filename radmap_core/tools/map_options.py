@@ -83,7 +83,7 @@ class ModelOptions(SurveyOptions, total=False):
         Parameter(
             "text",
             "Dask scheduler",
-            "The address of a Dask scheduler that you run, to invert the tiles of a large survey on its workers.",
+            "The address of your Dask scheduler, to invert the tiles of a large survey on its workers.",
             advanced=True,
         ),
     ]

@@ -93,3 +93,12 @@ def test_figures_read_as_people_write_them():
         "1,230,000", "1,000", "0.000123", "20", "–",
     ]  # fmt: skip
     assert [wording.percent(v) for v in (0, 0.001, 0.999, 1)] == ["0%", "under 1%", "over 99%", "100%"]
+
+
+def test_a_reading_above_a_level_is_named_even_if_the_map_averages_it_away():
+    table = walk(lambda x, y: 0.1 + 0 * x)
+    table.iloc[100, -1] = 0.24
+    table = pd.concat([table, walk(lambda x, y: 0.1 + 0 * x).iloc[[100] * 5] * [1, 1, 1.01]])
+    study = radmap_core.report(table, crs="local").study
+    assert not study.zone_rows[0].best
+    assert any("The highest reading, 0.24" in line for line in wording.cautions(study))

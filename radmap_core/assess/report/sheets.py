@@ -172,9 +172,9 @@ class Sheet:
         def content(figure: Any, axes: Any) -> list[Any]:
             frame = zones.frame.to_crs(self.grid.crs) if self.grid.crs else zones.frame
             shades = colormaps["YlOrRd"](np.linspace(0.32, 0.85, max(len(zones.settings["thresholds"]), 2)))
-            keys = []
+            keys: list[Any] = []
             for row in frame[frame["kind"] != "unsurveyed"].itertuples():
-                shade = _BELOW if row.kind == "below" else shades[row.level - 1]
+                shade: Any = _BELOW if row.kind == "below" else shades[row.level - 1]
                 style: Any = {"facecolor": shade, "linewidth": 0}
                 if row.kind == "cautious":
                     style = {"facecolor": (shade, 0.4), "edgecolor": shade * [0.55, 0.55, 0.55, 1]}

@@ -71,7 +71,9 @@ class Study:
         return [
             ZoneRow(
                 level,
-                *(total("best", n, c) for c in ("area_m2", "area_low", "area_high")),
+                total("best", n),
+                total("best", n, "area_low"),
+                total("best", n, "area_high"),
                 total("cautious", n),
             )
             for n, level in enumerate(self.levels, 1)
@@ -123,8 +125,9 @@ class Study:
     def heights(self) -> list[float]:
         """The 5th, 50th and 95th percentile, for a flight."""
         height = self.job.readings.height
-        flown = height is not None and not self.job.loaded.survey.on_ground
-        return np.quantile(height, [0.05, 0.5, 0.95]).tolist() if flown else []
+        if height is None or self.job.loaded.survey.on_ground:
+            return []
+        return np.quantile(height, [0.05, 0.5, 0.95]).tolist()
 
     @property
     def own_accuracy(self) -> pd.Series | None:

@@ -92,10 +92,10 @@ def _hot_spots(study: "Study") -> list[str]:
         return [f"No hot spot stands out from its surroundings. {missed}"]
     first = next(spots.itertuples())
     if len(spots) == 1:
-        return [f"One hot spot stands out, at {place(first)}. Have it checked on the ground."]
+        return [f"One hot spot stands out, at {place(first)}. Keep away until a specialist has checked it."]
     return [
         f"{len(spots)} hot spots stand out from their surroundings. The clearest is at {place(first)}. "
-        "Have them checked on the ground."
+        "Keep away until a specialist has checked them."
     ]
 
 
@@ -118,6 +118,16 @@ def cautions(study: "Study") -> list[str]:
             "This survey has no calibration to the dose rate at 1 m. The maps show where radiation is higher "
             "and lower. They do not tell whether any place is safe."
         )
+    loaded = study.job.loaded
+    if saturated := loaded.flags.get("saturated"):
+        said.append(f"{saturated:,} readings were at the detector's limit: the true level may be far higher.")
+    if study.is_dose and study.dose is None:
+        highest = float(loaded.measured.max())
+        if passed := [row.level for row in study.zone_rows if highest >= row.level.value and not row.best]:
+            said.append(
+                f"The highest reading, {amount(highest, study.zoned.unit)}, is above {passed[-1]}, but the "
+                "map, which averages readings, is not. Measure there again."
+            )
     own = study.own_accuracy
     if own is None:
         said.append("The survey is too small for its map to be checked against readings that were set aside.")

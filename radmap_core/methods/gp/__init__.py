@@ -7,9 +7,12 @@ from radmap_core.methods.gp.summary import summarise
 from radmap_core.methods.mosaic import Mosaic
 from radmap_core.methods.tiles import Solution, Tile
 
+_CALIBRATION = 0.92  # makes 2σ hold 95% of the cells of a typical simulated survey
+
 
 def solve(tile: Tile) -> Solution:
-    return summarise(Posterior(Inversion(tile)))
+    posterior = Posterior(Inversion(tile))
+    return summarise(posterior, posterior.ground, _CALIBRATION * posterior.sigma)
 
 
 def fit(readings: Readings, context: Context) -> Mosaic:

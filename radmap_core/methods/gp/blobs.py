@@ -1,6 +1,6 @@
 """Compact sources, which no smooth field can hold: round Gaussians on the lattice.
 
-A source is four numbers: the log of its sum over the cells, its row, its column, and the log of its σ in cells.
+A source is four numbers: the log of its sum over the cells, its row and column, and the log of its σ.
 """
 
 import numpy as np

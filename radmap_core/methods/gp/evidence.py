@@ -13,7 +13,7 @@ from radmap_core.physics.lattice import Array
 
 _PATCH, _MOST_PATCHES, _THIN_SAMPLES = 112, 24, 4
 _LEVEL_VARIANCE = 1.0  # leaves the level of each patch free
-# Each parameter's usual value, the σ of its logarithm, and its bounds. They decide only when readings are few.
+# Each parameter's usual value, the σ of its logarithm, and its bounds. They decide when readings are few.
 _USUAL, _SPREAD, _LOWEST, _HIGHEST = np.array(
     [
         (0.4, 1.0, 0.02, 2.5),
@@ -59,7 +59,7 @@ class Evidence:
             self.spread[_COUNTING], self.lowest[_COUNTING] = 2, 0.05
 
     def best(self, logs: Array, counting: Array, start: Prior | None = None) -> Prior:
-        """Newton's method with the average information matrix, from the log readings and their counting variance."""
+        """From log readings and their counting variance, by Newton's method on the average information."""
         data = (logs - logs.mean())[self.covariance.groups]
         prior = start or Prior(*_USUAL[: _COUNTING + 1], *[0.01] * 4)
         cost, factor = self._cost(prior, data, counting)
@@ -111,7 +111,7 @@ class Evidence:
             gradient > 0, prior.logs < np.log(1.01 * self.lowest), prior.logs > np.log(0.99 * _HIGHEST)
         )
         information += np.diag(1e9 * held)
-        # Damping shortens only the steps that overshoot, and leaves the well-known directions their full ones.
+        # Damping shortens only the steps that overshoot, and leaves well-known directions their full ones.
         for _ in range(30):
             step = -np.linalg.solve(information, gradient)
             if np.abs(step).max() <= 1:

@@ -1,9 +1,10 @@
 """From the unknowns to the readings.
 
-    ground  = level · exp(field + banks) · (1 − water · (1 − share)) + compact sources
-    reading = exp(drift + slope · height term) · footprint(ground) + background
+    ground  = level · exp(field + banks + canopy) · (1 − water · (1 − share)) + compact sources
+    reading = exp(drift + height term) · footprint(ground) + background
 
-The field and the drift are Gaussian processes. The other unknowns, the coefficients, are few.
+The field and the drift are Gaussian processes. The other unknowns, the coefficients, are few. The canopy
+term is what the operator gets wrong about trees, and is no part of the map.
 """
 
 from collections.abc import Iterator
@@ -12,20 +13,23 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from scipy.ndimage import distance_transform_edt
+from scipy.special import exp1
 
 from radmap_core.methods.base import height_gain
 from radmap_core.methods.gp import blobs
 from radmap_core.methods.gp.observations import Observations
 from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.tiles import Tile
+from radmap_core.physics.kernels import CANOPY_ATTENUATION
 from radmap_core.physics.lattice import Array
 from radmap_core.physics.terrain import WATER_SHARE
 
 # Coefficients are counted in their prior σ. These come first, and four for each source follow.
-LEVEL, NEAR_BANK, FAR_BANK, WATER, BACKGROUND, HEIGHT = range(6)
+LEVEL, NEAR_BANK, FAR_BANK, CANOPY, WATER, BACKGROUND = range(6)
 FIXED = 6
 _BANK_WIDTHS = (2.0, 5.0)  # cells
 _BANK_SIGMA, _WATER_SIGMA, _LEVEL_SIGMA, _STRENGTH_SIGMA, _WIDTH_SIGMA = 0.4, 0.7, 2.0, 2.0, 0.7
+_CANOPY_SIGMA = 0.4  # relative, of its attenuation: scattered photons pass trees more easily than direct ones
 _OVER_WATER = 0.7  # of a reading's footprint, before it can tell a background from the ground
 
 
@@ -55,6 +59,14 @@ class State:
     expected: Array
 
 
+def _canopy_depth(tile: Tile, height: float) -> Array:
+    """The log of the factor by which endless forest, as tall as each cell's, would dim a reading."""
+    if tile.terrain.canopy is None:
+        return np.zeros(tile.lattice.shape, np.float32)
+    air = tile.context.kernel.mu * height
+    return np.log(exp1(air) / exp1(air + CANOPY_ATTENUATION * tile.terrain.canopy)).astype(np.float32)
+
+
 class Model:
     def __init__(self, tile: Tile, observations: Observations) -> None:
         self.tile, self.footprint, self.shape = tile, tile.footprint(), tile.lattice.shape
@@ -66,6 +78,7 @@ class Model:
             np.float32
         )
         self.banks *= _BANK_SIGMA
+        self.canopy = _CANOPY_SIGMA * _canopy_depth(tile, float(np.median(observations.height)))
         self.open_rate, wet = self.forward(np.array([np.ones(self.shape), self.water]))
         self.open_rate = np.maximum(self.open_rate, 1e-6)
         self.correction = HeightCorrection.of(tile.readings, tile.context)
@@ -73,7 +86,8 @@ class Model:
             self.correction.gain(tile.readings) / height_gain(tile.readings, tile.context)
         )
         over_water = observations.value[wet > _OVER_WATER * self.open_rate]
-        self.background_sigma = float(np.median(np.abs(over_water))) if len(over_water) >= 5 else 0.0
+        self.background_sigma = 0.0  # until the readings ask for a background
+        self.over_water = float(np.median(np.abs(over_water))) if len(over_water) >= 5 else 0.0
         dry = self.open_rate - wet * (1 - WATER_SHARE)
         floor = observations.offset / (6 * np.sqrt(len(observations)))
         self.level = max(
@@ -106,10 +120,11 @@ class Model:
     def state(self, unknowns: Unknowns) -> State:
         c = unknowns.coefficients
         logs = unknowns.field + np.tensordot(c[[NEAR_BANK, FAR_BANK]].astype(np.float32), self.banks, 1)
+        logs += float(c[CANOPY]) * self.canopy
         diffuse = self.level * np.exp(np.clip(logs + float(_LEVEL_SIGMA * c[LEVEL]), -25, 25))
         diffuse *= 1 - self.water * (1 - self.water_share(c))
         ground = diffuse + blobs.draw(self.sources(c), self.shape)
-        gain = np.exp(unknowns.drift + (1 + c[HEIGHT]) * self.height_term)
+        gain = np.exp(unknowns.drift + self.height_term)
         rate = gain * np.maximum(self.forward(ground), 1e-6 * self.level)
         return State(unknowns, diffuse, ground, gain, rate, rate + self.background_sigma * c[BACKGROUND])
 
@@ -117,7 +132,7 @@ class Model:
         """The derivative of the log diffuse ground by each coefficient that acts on it."""
         share = self.water_share(coefficients)
         wet = _WATER_SIGMA * share * self.water / (1 - self.water * (1 - share))
-        return np.array([np.full(self.shape, _LEVEL_SIGMA), *self.banks, wet], np.float32)
+        return np.array([np.full(self.shape, _LEVEL_SIGMA), *self.banks, self.canopy, wet], np.float32)
 
     def coefficient_slopes(self, state: State) -> Array:
         """The relative change of each reading for each coefficient, [readings, coefficients]."""
@@ -130,5 +145,5 @@ class Model:
         )
         through *= relative
         through[BACKGROUND:] *= np.tile(self.source_sigmas, len(self.source_centres))[:, None]
-        direct = [self.background_sigma / state.rate, self.height_term]
+        direct = [self.background_sigma / state.rate]
         return np.concatenate([through[:BACKGROUND], direct, through[BACKGROUND:]]).T

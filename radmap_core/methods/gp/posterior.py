@@ -13,7 +13,7 @@ from radmap_core.physics.lattice import Array
 
 _DRAWS = 16
 # One prior serves a whole tile, but ground is rougher in places. Scores have a variance of 1 where the prior
-# fits and more beside sharp edges, so the local variance is scaled by a + b · score². Set on simulated surveys.
+# fits and more beside sharp edges, so the variance is scaled by a + b · score², as set on simulations.
 _CALM, _ROUGH = 0.3, 0.9
 
 

@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from radmap_core.methods.base import Readings, height_gain
+from radmap_core.methods.gp.agreement import line_agreement
 from radmap_core.methods.gp.inversion import Inversion
-from radmap_core.methods.gp.model import BACKGROUND, HEIGHT
+from radmap_core.methods.gp.model import BACKGROUND, CANOPY
 from radmap_core.methods.gp.posterior import Posterior
 from radmap_core.methods.gp.search import THRESHOLD
 from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.tiles import Solution
 from radmap_core.physics.lattice import Array
+
+_CANOPY_DOUBT = 0.5  # of the canopy term's prior σ
 
 
 @dataclass(frozen=True)
@@ -19,14 +23,13 @@ class Detector:
     """What a rate from the ground would be logged as, and the variance of that reading."""
 
     correction: HeightCorrection
-    slope: float
     background: float
     counting: tuple[float, float]  # the variance at no signal, and its rise with the rate
     relative_variance: float
 
     def __call__(self, points: Readings, rate: Array) -> tuple[Array, Array]:
-        gain = (self.correction.gain(points) / height_gain(points, self.correction.context)) ** self.slope
-        value = rate * gain + self.background
+        gain = self.correction.gain(points) / height_gain(points, self.correction.context)
+        value = rate * gain * np.exp(self.relative_variance / 2) + self.background
         floor, rise = self.counting
         return value, floor + rise * np.maximum(value, 0) + self.relative_variance * value**2
 
@@ -45,7 +48,6 @@ def _detector(inversion: Inversion) -> Detector:
     shared = white + float(np.sum(prior.drifts**2))
     return Detector(
         model.correction,
-        float(1 + c[HEIGHT]),
         float(model.background_sigma * c[BACKGROUND]),
         counting,
         shared,
@@ -62,10 +64,10 @@ def _settings(inversion: Inversion, detector: Detector) -> dict[str, float]:
         "regional_sigma": prior.regional_sigma,
         "regional_length": prior.regional_length * inversion.tile.lattice.cell,
         "relative_noise": np.sqrt(np.median(noise)),
-        "line_drift": np.hypot(*prior.drifts[:2]),
+        "line_drift": np.linalg.norm(prior.drifts[:-1]),
         "line_level": prior.line_level,
         "fitted_background": detector.background,
-        "height_exponent": 1 + (detector.correction.exponent - 1) * detector.slope,
+        "height_exponent": detector.correction.exponent,
         "water_share": inversion.model.water_share(state.unknowns.coefficients),
         "source_threshold": THRESHOLD,
     }
@@ -90,16 +92,29 @@ def _sources(inversion: Inversion) -> list[dict[str, float]]:
     ]
 
 
-def summarise(posterior: Posterior) -> Solution:
+def summarise(posterior: Posterior, ground: Array, sigma: Array) -> Solution:
+    """`ground` and `sigma` are the posterior's own, or a refinement of them."""
     inversion = posterior.inversion
-    detector = _detector(inversion)
+    height, field = inversion.model.height_in_cells, inversion.state.unknowns.field
+    detector, agreement = _detector(inversion), line_agreement(inversion)
+    # Detail that neighbouring lines do not confirm stays on the map, since it may be real. But it counts in
+    # σ, and a new line is not expected to repeat it.
+    unconfirmed = np.zeros(field.shape)
+    if agreement < 1:
+        unconfirmed = (1 - agreement) * (field - field.mean())
+    # Forest may really hold more than the fields beside it, so the fitted canopy term stays in doubt.
+    doubt = gaussian_filter(unconfirmed**2, height) + (_CANOPY_DOUBT * inversion.model.canopy) ** 2
+    cleared = np.exp(-inversion.state.unknowns.coefficients[CANOPY] * inversion.model.canopy)
+    as_seen = (
+        ground + inversion.state.ground - posterior.ground + inversion.state.diffuse * np.expm1(-unconfirmed)
+    )
     return Solution(
-        posterior.ground.astype(np.float32),
-        posterior.sigma.astype(np.float32),
+        (cleared * ground).astype(np.float32),
+        (cleared * np.sqrt(sigma**2 + doubt * ground**2)).astype(np.float32),
         posterior.error_spectrum(),
-        posterior.rate_sigma().astype(np.float32),
+        np.hypot(posterior.rate_sigma(), gaussian_filter(unconfirmed, height)).astype(np.float32),
         detector,
         _sources(inversion),
-        _settings(inversion, detector),
-        inversion.state.ground.astype(np.float32),
+        _settings(inversion, detector) | {"line_agreement": agreement},
+        as_seen.astype(np.float32),
     )

@@ -35,7 +35,7 @@ class _Gate(nn.Module):
 
 
 class UNet(nn.Module):
-    """Takes any number of rows and columns. With `groups` 0 it has no normalisation, so it is purely local."""
+    """Takes maps of any size. With `groups` 0 it has no normalisation, so it is purely local."""
 
     def __init__(
         self, inputs: int, widths: tuple[int, ...], outputs: int, groups: int = 0, gates: bool = False

@@ -148,7 +148,7 @@ class PaperRecipe:
         height = float(np.median(readings.height))
         if not HEIGHT / 2 <= height <= 2 * HEIGHT:
             raise InputError(
-                f"The paper's network knows only flights near {HEIGHT:g} m, and this one is at {height:.0f} m: "
+                f"The paper's network knows only flights near {HEIGHT:g} m, not at {height:.0f} m: "
                 "leave out --model to use the shipped network."
             )
 

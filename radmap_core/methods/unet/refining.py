@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -110,8 +110,6 @@ class RefiningRecipe:
         factor, relative_sigma = torch.stack(views).mean(0).cpu().numpy()
         # The network has seen no ground far outside a survey, so there the inversion stands.
         trust = np.minimum(10 * posterior.density, 1)
-        ground = _agreeing(posterior, posterior.ground * factor**trust).astype(np.float32)
+        ground = _agreeing(posterior, posterior.ground * factor**trust)
         sigma = (posterior.ground * relative_sigma) ** trust * posterior.sigma ** (1 - trust)
-        solution = summarise(posterior)
-        as_seen = ground + (solution.as_seen - solution.ground)
-        return replace(solution, ground=ground, sigma=sigma.astype(np.float32), as_seen=as_seen)
+        return summarise(posterior, ground, sigma)

@@ -164,7 +164,7 @@ def check_a_folder_of_results_arrives_as_a_group(flight, folder):
     dialog = desktop.open_dialog("radmap:simulate", {"SIZE": "200,160"})
     arrived = desktop.run_dialog(dialog)
     group = core.QgsProject.instance().layerTreeRoot().findGroup("RadMap")
-    assert group.checkedLayers() and len(group.findLayers()) == len(arrived) == 4, desktop.log_of(dialog)
+    assert len(group.findLayers()) == len(arrived) == 4, desktop.log_of(dialog)
     shown = [layer.name() for layer in group.checkedLayers() if layer.isSpatial()]
     assert shown == ["River", "Ground contamination (cps) – truth"], shown
     dialog.close()
