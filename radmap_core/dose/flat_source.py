@@ -55,7 +55,7 @@ def aerial_readings(job: Job) -> Readings:
 
 def kriged(job: Job, doses: Readings) -> Map:
     """The map of values that are already at 1 m, over the ground that the survey has seen."""
-    job.seen()
+    job.check_grid()
     context = replace(job.context, reference_height=None, track=None, unit=units.MICROSIEVERT_PER_HOUR)
     return job.draw("kriging", METHODS["kriging"].load()(doses, context))
 

@@ -13,9 +13,11 @@ import rasterio
 from affine import Affine
 from pyproj import CRS
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
 
 from radmap_core.errors import InputError
 from radmap_core.files import FilePath, written_whole
+from radmap_core.geo.blocks import BLOCK, WholeOnUse, filled_blocks
 from radmap_core.geo.grid import MAX_CELLS, Grid
 from radmap_core.physics.fields import ErrorSpectrum
 from radmap_core.physics.lattice import Array
@@ -24,7 +26,7 @@ from radmap_core.version import VERSION
 
 FORMAT_VERSION = 1
 _PACKING = {"compress": "deflate", "zlevel": 1, "predictor": 3, "interleave": "band", "bigtiff": "if_safer"}
-_PACKING |= {"tiled": True, "sparse_ok": True}  # empty tiles are left out, so a corridor costs by its area
+_PACKING |= {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "sparse_ok": True}
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class Map(Result):
     """
 
     grid: Grid
-    estimate: Array
-    sigma: Array | None = None
+    estimate: WholeOnUse[Array] = WholeOnUse()  # noqa: RUF009
+    sigma: WholeOnUse[Array | None] = WholeOnUse(optional=True)  # noqa: RUF009
     quantity: str = "estimate"
     unit: str = ""
     reference_height: float | None = None
@@ -61,11 +63,16 @@ class Map(Result):
 
     @property
     def bands(self) -> dict[str, Band]:
-        sigma = {} if self.sigma is None else {"sigma": Band(self.sigma, self.unit)}
-        return {self.quantity: Band(self.estimate, self.unit), **sigma, **self.extra}
+        return self._bands(self.estimate, self.sigma)
+
+    def _bands(self, estimate: Any, sigma: Any) -> dict[str, Band]:
+        second = {} if sigma is None else {"sigma": Band(sigma, self.unit)}
+        return {self.quantity: Band(estimate, self.unit), **second, **self.extra}
 
     def on(self, grid: Grid) -> "Map":
         """This map resampled to another grid."""
+        if grid == self.grid:
+            return self
         return replace(
             self,
             grid=grid,
@@ -75,7 +82,7 @@ class Map(Result):
         )
 
     def save(self, path: FilePath) -> None:
-        bands = self.bands
+        bands = self._bands(vars(self)["estimate"], vars(self)["sigma"])  # blocks stay blocks
         profile = {"height": self.grid.shape[0], "width": self.grid.shape[1], "count": len(bands)}
         profile |= {"crs": self.crs, "transform": self.transform, "dtype": "float32", "nodata": np.nan}  # type: ignore[dict-item]
         # A local map with 1 m cells and its corner at (0, 0) is saved rightly, though rasterio doubts it.
@@ -83,10 +90,9 @@ class Map(Result):
         with quiet, rasterio.MemoryFile() as memory, written_whole(path) as draft:
             with memory.open(driver="GTiff", num_threads="all_cpus", **profile, **_PACKING) as tif:
                 for number, band in enumerate(bands.values(), 1):
-                    for _, window in tif.block_windows(number):
-                        tile = band.values[window.toslices()].astype(np.float32, copy=False)
-                        if not np.isnan(tile).all():
-                            tif.write(tile, number, window=window)
+                    for row, column, block in filled_blocks(band.values):
+                        window = Window(column, row, *block.shape[::-1])
+                        tif.write(block.astype(np.float32, copy=False), number, window=window)
                 tif.descriptions = tuple(bands)
                 tif.units = tuple(band.unit for band in bands.values())
                 tif.update_tags(**self._tags())

@@ -5,7 +5,10 @@ import numpy as np
 from radmap_core.methods.base import Readings
 from radmap_core.physics.lattice import Array, Lattice
 
+WINDOW = 1024  # cells a side that are mapped at a time
 _BLOCK = 512
+
+Covered = tuple[tuple[slice, slice], Lattice, Array]
 
 
 def reach(readings: Readings, spacing: float) -> float:
@@ -36,6 +39,20 @@ def covered(readings: Readings, lattice: Lattice, distance: float) -> Array:
         if around.any():
             seen[where] = _within(around, radius)
     return seen
+
+
+def covered_windows(readings: Readings, lattice: Lattice, distance: float) -> list[Covered]:
+    """`covered` by windows, less those with no such cell: the slices, the lattice and the cells of each."""
+    windows, places = [], Readings(readings.x, readings.y, readings.value)
+    margin = int(1.1 * distance / lattice.cell) + 2
+    for where, window in lattice.blocks(WINDOW):
+        west, south, east, north = window.padded(margin).bounds
+        if where[1].start == 0:
+            strip = places[(places.y >= south) & (places.y <= north)]
+        near = strip[(strip.x >= west) & (strip.x <= east)]
+        if len(near) and (cells := covered(near, window, distance)).any():
+            windows.append((where, window, cells))
+    return windows
 
 
 def _within(marked: Array, radius: float) -> Array:

@@ -9,9 +9,10 @@ import numpy as np
 
 from radmap_core import feedback
 from radmap_core.errors import InputError, OptionError
+from radmap_core.geo.blocks import Blocks
 from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import Map
-from radmap_core.mapping.coverage import covered, reach
+from radmap_core.mapping.coverage import WINDOW, Covered, covered_windows, reach
 from radmap_core.mapping.layout import given_grid, lay_grid
 from radmap_core.methods.base import Context, Fit, Method, Readings
 from radmap_core.methods.catalog import METHODS
@@ -64,41 +65,54 @@ class Job:
         return self.method(name, **settings)(self.readings, self.context)
 
     @cached_property
-    def _seen(self) -> Array:
-        return covered(self.readings, self.grid.lattice, reach(self.readings, self.context.spacing))
+    def _seen(self) -> list[Covered]:
+        return covered_windows(self.readings, self.grid.lattice, reach(self.readings, self.context.spacing))
+
+    def check_grid(self) -> None:
+        """Refuse a grid that misses the survey, before the long work."""
+        if not self._seen:
+            name = self.loaded.survey.name
+            raise OptionError(f"{name} has no reading on or near the grid: check --like, --extent and --crs.")
 
     def seen(self) -> Array:
         """The cells of `grid` that the survey has seen."""
-        if not self._seen.any():
-            name = self.loaded.survey.name
-            raise OptionError(f"{name} has no reading on or near the grid: check --like, --extent and --crs.")
-        return self._seen
+        self.check_grid()
+        seen = np.zeros(self.grid.shape, bool)
+        for where, _, cells in self._seen:
+            seen[where] = cells
+        return seen
 
-    def _wanted(self, name: str) -> Array:
-        seen = self.seen()
+    def _wanted(self, name: str) -> list[Covered]:
+        self.check_grid()
+        lattice = self.grid.lattice
         if not METHODS[name].fills:
-            return seen
+            return self._seen
         if self.grid_given:
-            return np.ones_like(seen)
+            return [(where, part, np.ones(part.shape, bool)) for where, part in lattice.blocks(WINDOW)]
         # The box around a long drive holds ground of which no source model knows anything.
-        return seen | covered(self.readings, self.grid.lattice, 1 / self.context.kernel.mu)
+        far = max(reach(self.readings, self.context.spacing), 1 / self.context.kernel.mu)
+        return covered_windows(self.readings, lattice, far)
 
     def draw(self, name: str, fit: Fit) -> Map:
         """The map of a fit by the named method, on the user's grid."""
-        wanted, unit = self._wanted(name), self.loaded.survey.unit
-        estimate = fit.map(self.grid.lattice, wanted)
-        values = estimate.value[wanted]
+        unit, value, sigma = self.loaded.survey.unit, Blocks(self.grid.shape), Blocks(self.grid.shape)
+        for where, window, wanted in feedback.steps(self._wanted(name), "Drawing"):
+            estimate = fit.map(window, wanted)
+            value.put(where, np.where(wanted, estimate.value, np.nan))
+            if estimate.sigma is not None:
+                sigma.put(where, np.where(wanted, estimate.sigma, np.nan))
+        values = np.concatenate([block[~np.isnan(block)] for _, _, block in value.held])
         figures = {"method": name, "readings": len(self.readings), "cell_size": self.grid.lattice.cell}
         result = Map(
             self.grid,
-            _masked(estimate.value, wanted),
-            None if estimate.sigma is None else _masked(estimate.sigma, wanted),
+            value,
+            None if estimate.sigma is None else sigma,
             quantity="ground" if METHODS[name].inverts else "readings",
             unit=unit,
             reference_height=self.context.reference_height,
             errors=estimate.errors,
             settings={**figures, "background": self.loaded.background, **self.dated(), **fit.settings},
-            figures={**figures, "median": float(np.nanmedian(values)), "maximum": float(np.nanmax(values))},
+            figures={**figures, "median": float(np.median(values)), "maximum": float(values.max())},
         )
         if fit.settings.get("lag"):
             result.figures["lag"] = fit.settings["lag"]
@@ -119,12 +133,8 @@ class Job:
         return {"survey_date": str(np.datetime64(int(np.nanmedian(time)), "s").astype("datetime64[D]"))}
 
     def map(self, name: str, **settings: Any) -> Map:
-        self.seen()  # a grid that misses the survey is refused before the long work
+        self.check_grid()
         return self.draw(name, self.fit(name, **settings))
-
-
-def _masked(values: Array, wanted: Array) -> Array:
-    return np.where(wanted, values.astype(np.float32, copy=False), np.float32("nan"))
 
 
 def _positions(readings: Readings) -> Readings:

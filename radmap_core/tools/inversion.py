@@ -21,6 +21,7 @@ def reconstruct(survey: SurveyInput, **options: Unpack[MapOptions]) -> "Map":
     from radmap_core.mapping.job import open_job
 
     job = open_job(survey, options)
+    job.check_grid()
     return job.draw(*best_fit(job))
 
 

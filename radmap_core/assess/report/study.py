@@ -195,7 +195,7 @@ def make_study(
     options: Mapping[str, Any],
 ) -> Study:
     _check_options(job, calibration, thresholds, preset)
-    job.seen()
+    job.check_grid()
     # Each stage's share of the progress bar.
     stages = feedback.steps(["map", "assess", "check"], "Reporting")
     next(stages)
