@@ -20,6 +20,7 @@ source-gp fsm train-ann ann dose-rate deposition predict validate compare zones 
 @pytest.mark.parametrize("name", NAMES.split())
 def test_each_promised_tool_is_a_function(name):
     assert getattr(radmap, name.replace("-", "_")) is TOOLS[name].function
+    assert name.replace("-", "_") in radmap.__all__
 
 
 @every_tool
