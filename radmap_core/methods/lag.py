@@ -147,7 +147,7 @@ def _least_mismatch(signal: Array, mismatch: Array, track: Track, explained: flo
 
 
 def estimate_lag(readings: Readings, context: Context) -> LagEstimate:
-    """The mean lag, from neighbouring passes or else from changes of height. It needs no model of the field."""
+    """The mean lag, from neighbouring passes or else changes of height. It needs no model of the field."""
     if readings.time is not None and len(readings) > _MOST_READINGS:
         middle = np.nanquantile(readings.time, 0.5 + np.array([-0.5, 0.5]) * _MOST_READINGS / len(readings))
         readings = readings[(readings.time >= middle[0]) & (readings.time <= middle[1])]

@@ -78,6 +78,11 @@ class Mosaic:
             self.settings[key] = float(f"{np.median(each):.4g}") if isinstance(value, float) else value
         if min(part.settings.get("line_agreement", 1) for _, part in self.parts) < 1:
             feedback.warn("Neighbouring lines disagree, so σ is widened: check the positions, times and lag.")
+        if level := self.settings.get("possible_background"):
+            feedback.warn(
+                f"The water reads about {level:.3g} more than open water should. That stays in the map and "
+                "widens σ: if it is the detector's background, give --background."
+            )
         if self.typical.sources is not None:
             self.settings["compact_sources"] = self._sources()
 

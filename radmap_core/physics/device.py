@@ -1,6 +1,6 @@
 """Where torch does its work."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -23,7 +23,11 @@ def one_thread() -> Iterator[None]:
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
     """The named device, or else a GPU when there is one."""
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if name is None:
         return torch.device(next(kind for kind, is_present in present.items() if is_present()))
     kind, _, number = str(name).lower().partition(":")

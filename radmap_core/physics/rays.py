@@ -43,9 +43,8 @@ class Rays:
         self.tree_top = 0.0 if canopy is None else float(canopy.max())
         self.steepest = 0.0
         if elevation is not None and min(elevation.shape) > 1:
-            self.steepest = (
-                float(np.hypot(*(float(elevation.diff(dim=d).abs().max()) for d in (0, 1)))) / cell
-            )
+            down, across = (float(elevation.diff(dim=axis).abs().max()) for axis in (0, 1))
+            self.steepest = float(np.hypot(down, across)) / cell
 
     def at_points(self, detectors: Detectors, row: Tensor, column: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """K at each target, with the squared distance on the map and the slant distance."""

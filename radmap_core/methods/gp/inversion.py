@@ -8,7 +8,7 @@ from radmap_core import feedback
 from radmap_core.methods.gp import blobs
 from radmap_core.methods.gp.evidence import Evidence
 from radmap_core.methods.gp.linear import Beliefs, FieldFilter, Linear
-from radmap_core.methods.gp.model import BACKGROUND, FIXED, Model, State, Unknowns
+from radmap_core.methods.gp.model import FIXED, Model, State, Unknowns
 from radmap_core.methods.gp.observations import Observations
 from radmap_core.methods.gp.prior import Prior
 from radmap_core.methods.gp.search import new_sources
@@ -18,7 +18,6 @@ from radmap_core.physics.lattice import Array
 
 _ROUNDS, _MOST_SOURCES = 5, 64
 _WIDEST_SOURCE = 0.55  # heights
-_CLEAR_BACKGROUND = 3.0  # σ
 _LONGEST_STEP = 2.0  # in the log ground
 
 
@@ -45,7 +44,6 @@ class Inversion:
             if not self._add_sources(self.weights):
                 break
         self._descend(10, 0.15)
-        self._try_background()
 
     def misfit(self, state: State) -> Array:
         """How far each reading lies above its expected value, as a share of the ground's rate."""
@@ -55,7 +53,7 @@ class Inversion:
         return Linear(self.model, self.beliefs, self.state, self._noise(self.state))
 
     def _shifted(self, state: State) -> Array:
-        return np.maximum(state.expected + self.observations.offset, self.observations.offset / 4)
+        return np.maximum(state.rate + self.observations.offset, self.observations.offset / 4)
 
     def _log_misfit(self, state: State) -> Array:
         shifted, seen = self._shifted(state), self.observations
@@ -95,24 +93,6 @@ class Inversion:
             )
             self._pull, self.weights = None, np.zeros_like(weights)
         return len(sources) > 0
-
-    def _try_background(self) -> None:
-        """Fit a background only where readings over water clearly ask for one.
-
-        Left free, it would go negative, since more ground everywhere makes the contrasts look smaller.
-        """
-        if not self.model.over_water:
-            return
-        before, even = (self.state, self.weights, self.beliefs), 1 / self.state.rate
-        if even @ self.weights < _CLEAR_BACKGROUND * np.sqrt(even @ self.linear().roughly_solved(even)):
-            return
-        self.model.background_sigma = self.model.over_water
-        for _ in range(2):
-            self._descend(6, 0.15)
-            self._learn(self.beliefs.prior, self.state.rate)
-        self._descend(6, 0.15)
-        if self.state.unknowns.coefficients[BACKGROUND] < 0:
-            self.model.background_sigma, (self.state, self.weights, self.beliefs) = 0.0, before
 
     def _dissolve_plumes(self) -> bool:
         """Hand to the field the sources that have grown wide, whose fixed shape would claim too much."""

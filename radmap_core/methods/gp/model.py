@@ -1,10 +1,11 @@
 """From the unknowns to the readings.
 
     ground  = level · exp(field + banks + canopy) · (1 − water · (1 − share)) + compact sources
-    reading = exp(drift + height term) · footprint(ground) + background
+    reading = exp(drift + height term) · footprint(ground)
 
 The field and the drift are Gaussian processes. The other unknowns, the coefficients, are few. The canopy
-term is what the operator gets wrong about trees, and is no part of the map.
+term is what the operator gets wrong about trees, and is no part of the map. No background is fitted: only
+water could show one, and shallow water shows the same, so taking it off could make the land seem too clean.
 """
 
 from collections.abc import Iterator
@@ -25,12 +26,11 @@ from radmap_core.physics.lattice import Array
 from radmap_core.physics.terrain import WATER_SHARE
 
 # Coefficients are counted in their prior σ. These come first, and four for each source follow.
-LEVEL, NEAR_BANK, FAR_BANK, CANOPY, WATER, BACKGROUND = range(6)
-FIXED = 6
+LEVEL, NEAR_BANK, FAR_BANK, CANOPY, WATER = range(5)
+FIXED = 5
 _BANK_WIDTHS = (2.0, 5.0)  # cells
 _BANK_SIGMA, _WATER_SIGMA, _LEVEL_SIGMA, _STRENGTH_SIGMA, _WIDTH_SIGMA = 0.4, 0.7, 2.0, 2.0, 0.7
 _CANOPY_SIGMA = 0.4  # relative, of its attenuation: scattered photons pass trees more easily than direct ones
-_OVER_WATER = 0.7  # of a reading's footprint, before it can tell a background from the ground
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,7 @@ class State:
     diffuse: Array  # the ground without its sources
     ground: Array
     gain: Array
-    rate: Array  # from the ground
-    expected: Array
+    rate: Array  # the expected readings
 
 
 def _canopy_depth(tile: Tile, height: float) -> Array:
@@ -85,9 +84,6 @@ class Model:
         self.height_term = np.log(
             self.correction.gain(tile.readings) / height_gain(tile.readings, tile.context)
         )
-        over_water = observations.value[wet > _OVER_WATER * self.open_rate]
-        self.background_sigma = 0.0  # until the readings ask for a background
-        self.over_water = float(np.median(np.abs(over_water))) if len(over_water) >= 5 else 0.0
         dry = self.open_rate - wet * (1 - WATER_SHARE)
         floor = observations.offset / (6 * np.sqrt(len(observations)))
         self.level = max(
@@ -126,7 +122,7 @@ class Model:
         ground = diffuse + blobs.draw(self.sources(c), self.shape)
         gain = np.exp(unknowns.drift + self.height_term)
         rate = gain * np.maximum(self.forward(ground), 1e-6 * self.level)
-        return State(unknowns, diffuse, ground, gain, rate, rate + self.background_sigma * c[BACKGROUND])
+        return State(unknowns, diffuse, ground, gain, rate)
 
     def log_slopes(self, coefficients: Array) -> Array:
         """The derivative of the log diffuse ground by each coefficient that acts on it."""
@@ -144,6 +140,5 @@ class Model:
             [self.forward(grounds[start : start + 32]) for start in range(0, len(grounds), 32)]
         )
         through *= relative
-        through[BACKGROUND:] *= np.tile(self.source_sigmas, len(self.source_centres))[:, None]
-        direct = [self.background_sigma / state.rate]
-        return np.concatenate([through[:BACKGROUND], direct, through[BACKGROUND:]]).T
+        through[FIXED:] *= np.tile(self.source_sigmas, len(self.source_centres))[:, None]
+        return through.T

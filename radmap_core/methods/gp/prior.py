@@ -55,14 +55,13 @@ class Prior:
 
     def power(self, k: Array) -> Array:
         """The field's spectral density at k radians per cell: its mean over all k of a lattice is σ²."""
-        local, regional = (
-            matern(self.length, self.smoothness),
-            matern(self.regional_length, _REGIONAL_SMOOTHNESS),
-        )
-        return sum(
-            sigma**2 * shape(k) * 2 * np.pi / (shape(_WAVENUMBERS) @ _WAVENUMBERS**2 * _STEP)
-            for sigma, shape in ((self.sigma, local), (self.regional_sigma, regional))
-        )
+
+        def part(sigma: float, length: float, smoothness: float) -> Array:
+            shape = matern(length, smoothness)
+            return sigma**2 * shape(k) * 2 * np.pi / (shape(_WAVENUMBERS) @ _WAVENUMBERS**2 * _STEP)
+
+        regional = part(self.regional_sigma, self.regional_length, _REGIONAL_SMOOTHNESS)
+        return part(self.sigma, self.length, self.smoothness) + regional
 
 
 @cache

@@ -8,14 +8,17 @@ from scipy.ndimage import gaussian_filter
 from radmap_core.methods.base import Readings, height_gain
 from radmap_core.methods.gp.agreement import line_agreement
 from radmap_core.methods.gp.inversion import Inversion
-from radmap_core.methods.gp.model import BACKGROUND, CANOPY
+from radmap_core.methods.gp.model import CANOPY
 from radmap_core.methods.gp.posterior import Posterior
 from radmap_core.methods.gp.search import THRESHOLD
 from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.tiles import Solution
 from radmap_core.physics.lattice import Array
+from radmap_core.physics.terrain import WATER_SHARE
 
 _CANOPY_DOUBT = 0.5  # of the canopy term's prior σ
+_BACKGROUND_DOUBT = 0.6  # of a possible background
+_BRIGHT_WATER, _DRIED_UP = 0.1, 0.6  # shares of the land's strength
 
 
 @dataclass(frozen=True)
@@ -23,35 +26,34 @@ class Detector:
     """What a rate from the ground would be logged as, and the variance of that reading."""
 
     correction: HeightCorrection
-    background: float
     counting: tuple[float, float]  # the variance at no signal, and its rise with the rate
     relative_variance: float
 
     def __call__(self, points: Readings, rate: Array) -> tuple[Array, Array]:
         gain = self.correction.gain(points) / height_gain(points, self.correction.context)
-        value = rate * gain * np.exp(self.relative_variance / 2) + self.background
+        value = rate * gain * np.exp(self.relative_variance / 2)
         floor, rise = self.counting
-        return value, floor + rise * np.maximum(value, 0) + self.relative_variance * value**2
+        return value, floor + rise * value + self.relative_variance * value**2
 
 
 def _detector(inversion: Inversion) -> Detector:
     model, state, prior = inversion.model, inversion.state, inversion.beliefs.prior
     factor, white = prior.counting_factor**2, prior.white**2
-    single, rate = (
-        factor * inversion.observations.variance * inversion.tile.merged,
-        np.maximum(state.expected, 0),
-    )
+    single, rate = factor * inversion.observations.variance * inversion.tile.merged, state.rate
     rise = np.cov(single, rate, ddof=0)[0, 1] / (rate.var() + 1e-6 * rate.mean() ** 2 + 1e-30)
     rise = float(np.clip(rise, 0, single.mean() / (rate.mean() + 1e-30)))
-    c = state.unknowns.coefficients
     counting = float(single.mean() - rise * rate.mean()), rise
     shared = white + float(np.sum(prior.drifts**2))
-    return Detector(
-        model.correction,
-        float(model.background_sigma * c[BACKGROUND]),
-        counting,
-        shared,
-    )
+    return Detector(model.correction, counting, shared)
+
+
+def _possible_background(inversion: Inversion) -> float:
+    """What the water reads beyond what water should: a background, or else shallows and mud."""
+    model, state = inversion.model, inversion.state
+    share = model.water_share(state.unknowns.coefficients)
+    if not _BRIGHT_WATER < share < _DRIED_UP:
+        return 0.0
+    return float(np.average(state.diffuse, weights=model.water**4) * (1 - WATER_SHARE / share))
 
 
 def _settings(inversion: Inversion, detector: Detector) -> dict[str, float]:
@@ -66,7 +68,7 @@ def _settings(inversion: Inversion, detector: Detector) -> dict[str, float]:
         "relative_noise": np.sqrt(np.median(noise)),
         "line_drift": np.linalg.norm(prior.drifts[:-1]),
         "line_level": prior.line_level,
-        "fitted_background": detector.background,
+        "possible_background": _possible_background(inversion),
         "height_exponent": detector.correction.exponent,
         "water_share": inversion.model.water_share(state.unknowns.coefficients),
         "source_threshold": THRESHOLD,
@@ -104,13 +106,14 @@ def summarise(posterior: Posterior, ground: Array, sigma: Array) -> Solution:
         unconfirmed = (1 - agreement) * (field - field.mean())
     # Forest may really hold more than the fields beside it, so the fitted canopy term stays in doubt.
     doubt = gaussian_filter(unconfirmed**2, height) + (_CANOPY_DOUBT * inversion.model.canopy) ** 2
+    variance = sigma**2 + doubt * ground**2 + (_BACKGROUND_DOUBT * _possible_background(inversion)) ** 2
     cleared = np.exp(-inversion.state.unknowns.coefficients[CANOPY] * inversion.model.canopy)
     as_seen = (
         ground + inversion.state.ground - posterior.ground + inversion.state.diffuse * np.expm1(-unconfirmed)
     )
     return Solution(
         (cleared * ground).astype(np.float32),
-        (cleared * np.sqrt(sigma**2 + doubt * ground**2)).astype(np.float32),
+        (cleared * np.sqrt(variance)).astype(np.float32),
         posterior.error_spectrum(),
         np.hypot(posterior.rate_sigma(), gaussian_filter(unconfirmed, height)).astype(np.float32),
         detector,
