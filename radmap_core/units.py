@@ -20,17 +20,21 @@ _PREFIXES = {"n": 1e-3, "µ": 1.0, "m": 1e3, "": 1e6}
 _SIZES: dict[str, tuple[str, float]] = {
     CPS: (CPS, 1.0),
     CPM: (CPS, 1 / 60),
+    "kcps": (CPS, 1e3),
+    "kcpm": (CPS, 1e3 / 60),
     COUNTS: (COUNTS, 1.0),
     **{
         f"{prefix}{dose}/{period}": (f"µ{dose}/h", size * per_hour)
         for dose in ("Sv", "Gy", "R")
         for prefix, size in _PREFIXES.items()
-        for period, per_hour in (("h", 1), ("s", 3600))
+        for period, per_hour in (("h", 1), ("s", 3600), ("min", 60), ("d", 1 / 24), ("y", 1 / 8766))
     },
     **{f"{prefix}rem/h": (MICROSIEVERT_PER_HOUR, size / 100) for prefix, size in _PREFIXES.items()},
     "Bq/m²": (KILOBECQUEREL_PER_M2, 1e-3),
     KILOBECQUEREL_PER_M2: (KILOBECQUEREL_PER_M2, 1.0),
     "MBq/m²": (KILOBECQUEREL_PER_M2, 1e3),
+    "Bq/cm²": (KILOBECQUEREL_PER_M2, 10.0),
+    "Ci/km²": (KILOBECQUEREL_PER_M2, 37.0),
     METRE: (METRE, 1.0),
     "km": (METRE, 1e3),
     "cm": (METRE, 1e-2),
@@ -53,13 +57,26 @@ _OTHER_SPELLINGS = {
     "ms": "msec",
     "µs": "usec",
 }
+# Longer spellings of the parts of a unit. A µ saved in a Windows code page arrives as the replacement
+# character or as a question mark, and one read in that code page has an Â before it.
+_PARTS = {
+    r"micro|мк|â?[\u03bc\ufffd]+|^\?(?=sv|gy)": "u",
+    "nano|^н": "n",
+    "milli|^м": "m",
+    "sieverts?|зв": "sv",
+    "grays?|гр": "gy",
+    "р": "r",
+    "ч": "h",
+    r"(?<=sv|gy)(?:per|/)(?:a|yr|year)$": "/y",
+}
 
 
 def _key(text: str) -> str:
     plain = unicodedata.normalize("NFKC", text).lower().replace("\u2212", "-")
-    # A µ saved in a Windows code page arrives as the replacement character.
-    plain = re.sub(r"micro|[\u03bc\ufffd]+", "u", re.sub(r"[\s_.^·]", "", plain))
-    plain = re.sub(r"(sv|gy|rem|(?<=^[num])r)(?:per|/)?(?:h|hr|hour)(?:-1)?$", r"\1/h", plain)
+    plain = re.sub(r"[\s_.^·]", "", plain)
+    for spelling, short in _PARTS.items():
+        plain = re.sub(spelling, short, plain)
+    plain = re.sub(r"(sv|gy|rem|(?<=^[num])r)(?:per|p|/)?(?:h|hr|hour)(?:-1)?$", r"\1/h", plain)
     return re.sub(r"bq/?m-?2$", "bq/m2", plain)
 
 

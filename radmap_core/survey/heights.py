@@ -17,6 +17,7 @@ from radmap_core.survey.track import at_walking_pace, flights, speeds
 
 CARRIED = 2.0  # m: a detector no higher than this is walked, driven or on a robot
 _LOWEST = 0.1  # m
+_SLOW_FLIGHT = 60.0  # m: the highest that a drone is expected to survey at a walking pace
 _PAD = 3.0  # m within which a parked aircraft's fixes stay, sideways and in height
 
 
@@ -144,6 +145,8 @@ def _impossible(survey: Survey, bad: Array, ground: Array | None, site: SurveySi
     mend = "check the height column and its unit, or give --height in metres"
     if ground is not None:
         mend = "give --takeoff if altitudes count from take-off, or --altitude-offset for another datum"
+        if -20 < middle <= 0:
+            mend = f"give --height 1 if it was driven; else {mend}"
         in_feet = height + ground[bad] * (1 - (units.factor(units.FOOT, units.METRE) or 1))
         if site.dem_unit == units.METRE and middle <= 0 and np.mean(in_feet > 0) > 0.9:
             mend = f"give --dem-unit ft if the DEM is in feet; else {mend}"
@@ -165,6 +168,26 @@ def _wants_altitude(survey: Survey, site: SurveySite, options: Mapping[str, Any]
     return bool(asked) or ("height" not in survey.table and not survey.carried)
 
 
+def _check_above_ground(survey: Survey, x: Array, y: Array, ground: Array) -> None:
+    """Ask about a column named just "height" when it behaves as an altitude does."""
+    height = survey.table["height"].to_numpy()
+    known = survey.usable & np.isfinite(height)
+    if not known.any() or (usual := np.median(height[known])) <= CARRIED:
+        return
+    sign = ""
+    if (over := known & np.isfinite(ground)).sum() >= 20:
+        above, relief = (height - ground)[over], ground[over].std()
+        if relief > 1 and np.median(above) > -_SLOW_FLIGHT and above.std() < 0.7 * height[over].std():
+            sign = "rises and falls with the DEM"
+    if survey.carried or (usual > _SLOW_FLIGHT and at_walking_pace(survey, x, y)):
+        sign = f"puts a walk {usual:.0f} m up"
+    if sign:
+        raise OptionError(
+            f"In {survey.name}, the column {survey.vague_height!r} {sign}, as if it counted from sea level: "
+            f"rename it 'altitude', or give --height {survey.vague_height!r} if it is above the ground."
+        )
+
+
 def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options: Mapping[str, Any]) -> None:
     """Fill `height` where it can be known, tell ground surveys from flights, and flag impossible rows."""
     table, usable = survey.table, survey.usable
@@ -175,6 +198,8 @@ def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options
     if survey.reduced:
         return
     derived = _wants_altitude(survey, site, options)
+    if survey.vague_height and not (derived or survey.prepared or "altitude" in table):
+        _check_above_ground(survey, x, y, ground)
     if derived:
         table["height"] = _from_altitude(survey, x, y, ground, site, options)
     height = survey.column("height")

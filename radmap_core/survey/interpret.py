@@ -60,6 +60,8 @@ def _heights(survey: Survey, columns: Columns, options: Mapping[str, Any]) -> No
         column = columns.lookup(wanted) if options.get("lenient") else columns.named(wanted, "--height")
     if column is not None and (options.get("height") is not None or columns.log.frame[column].notna().any()):
         table["height"] = without_dummies(columns.measure(column, units.METRE))
+        if options.get("height") is None and columns.names[column].is_vague_height:
+            survey.vague_height = str(column)
     if (column := columns.first("altitude")) is not None and columns.log.frame[column].notna().any():
         table["altitude"] = without_dummies(columns.measure(column, units.METRE))
         survey.datum = columns.names[column].datum

@@ -60,8 +60,10 @@ def _corrected(loaded: Loaded) -> Loaded:
         from radmap_core.survey.levelling import levelled
 
         readings = levelled(readings, survey.column("flight"), background)
-    if options.get("background") is not None and "background" not in survey.corrections:
-        background = find_background(options["background"], readings, loaded.site, survey.name)
+    # A model knows its detector's usual background, which yields to the user's and to a prepared layer's.
+    asked = options.get("usual_background") if options.get("background") is None else options["background"]
+    if asked is not None and "background" not in survey.corrections:
+        background = find_background(asked, readings, loaded.site, survey.name)
         readings = replace(readings, value=readings.value - background)
     return replace(loaded, readings=readings, background=background, raw=None if readings is raw else raw)
 

@@ -39,6 +39,8 @@ _ROLES = {
         rf"{_ALT}?(?:hae|ellipsoid(?:al)?){_ALT}?|(?:rel|relative){_ALT}|{_ALT}(?:rel|relative|abovetakeoff)",
         r"ele|z",
     ],
+    "north_south": [r"ns?|lat(?:itude)?(?:ns|hem(?:isphere)?|dir(?:ection)?|ref)"],  # N/S reads as N in s
+    "east_west": [r"ew|lon(?:g|gitude)?(?:ew|hem(?:isphere)?|dir(?:ection)?|ref)"],
     "line": [r"(?:flight|survey)?line(?:no|number|id)?"],
     "flight": [r"(?:flight|flt|sortie)(?:no|number|id)?"],
     "live_time": [r"live(?:time)?|tlive|ltime"],
@@ -74,9 +76,10 @@ class Name:
             return None
         key = self.key
         if role in ("height", "altitude") and re.fullmatch(_ALT, key):
-            key += next(
-                iter(re.findall("agl|aboveground|msl|asl|abovesealevel|hae|ellipsoid", self.remark)), ""
-            )
+            if stated := re.search("agl|aboveground|msl|asl|abovesealevel|hae|ellipsoid", self.remark):
+                key += stated[0]
+            elif re.search("gps|gnss|wgs84|rel|takeoff", self.remark):
+                key = "altitude"
         return next((rank for rank, name in enumerate(_PATTERNS[role]) if name.fullmatch(key)), None)
 
     @property
@@ -85,6 +88,11 @@ class Name:
         return bool(named) and not _NOT_A_READING.search(
             self.key.replace("doserate", "").replace("aderr", "")
         )
+
+    @property
+    def is_vague_height(self) -> bool:
+        """GNSS loggers call the altitude "height" too."""
+        return self.key == "height" and not re.search("agl|ground", self.remark)
 
     @property
     def is_window(self) -> bool:
@@ -116,7 +124,7 @@ def read_name(name: str) -> Name:
     stated = (units.parse(part) for remark in remarks for part in (remark, *re.split(r"[\s,]+", remark)))
     unit = next(filter(None, stated), "")
     stem = re.split(r"[(\[]", text)[0].strip() or text
-    for gap in re.finditer(r"[\s_,/]+|(?<=[a-z])(?=[um]Sec$)|^", stem):
+    for gap in re.finditer(r"[\s_,/]+|(?<=[a-z])(?=[um]Sec$|Ft$|Feet$)|^", stem):
         ending = units.parse(stem[gap.end() :])
         a_height = ending == units.METRE and stem[: gap.start()][-1:].isdigit()  # as in "dose rate at 1 m"
         if gap.start() and ending and ending != units.COUNTS and not a_height:
@@ -127,7 +135,7 @@ def read_name(name: str) -> Name:
             break
     key = squeezed(stem)
     if not unit:
-        rate = re.search("cps|cpm", key)
+        rate = re.search("(?:^k|(?<=rate)k)?cp[sm]", key)
         unit = rate[0] if rate else units.COUNTS if _COUNTS.fullmatch(key) else units.CPS * (key == "gcnorm")
     return Name(key, unit, squeezed("".join(remarks)))
 

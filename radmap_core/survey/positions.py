@@ -33,6 +33,16 @@ def _ask_for_crs(name: str, x: Array, y: Array) -> OptionError:
     )
 
 
+def _degrees(columns: Columns, column: Any, role: str, negative: str) -> Array:
+    """Signed degrees, where the hemisphere stands in a column of its own or in the header."""
+    degrees = columns.numbers(column, angles=True)[0]
+    marks = negative[0], negative
+    far_side = np.full(len(degrees), columns.names[column].remark.removeprefix("deg") in marks)
+    if (side := columns.first(role)) is not None:
+        far_side |= columns.log.frame[side].astype(str).str.strip().str.lower().isin(marks).to_numpy()
+    return np.where(far_side, -np.abs(degrees), degrees)
+
+
 def _from_columns(columns: Columns, given: Any) -> Positions:
     name, crs = columns.log.name, columns.log.crs if given is None else parse_crs(given)
     degrees, plane = _pair(columns, "longitude", "latitude"), _pair(columns, "x", "y")
@@ -55,7 +65,10 @@ def _from_columns(columns: Columns, given: Any) -> Positions:
         )
     if known and crs is None:
         raise OptionError(f"{name} has latitude and longitude, so it is in no local frame: drop --crs local.")
-    x, y = (columns.numbers(axis, angles=True)[0] for axis in degrees)
+    x, y = (
+        _degrees(columns, degrees[0], "east_west", "west"),
+        _degrees(columns, degrees[1], "north_south", "south"),
+    )
     if known and not geographic and np.mean(np.abs(x) > 360) > 0.5:  # metres under the names of degrees
         return x, y, crs
     return x, y, crs if geographic else WGS84

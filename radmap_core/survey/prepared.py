@@ -105,7 +105,7 @@ def restore(log: Log, options: Mapping[str, Any], with_values: bool) -> Survey:
     if with_values and wanted != "value" and not squeezed(state.get("of", "")).startswith(wanted):
         raise OptionError(f"{log.name} was prepared from {state.get('of', 'its spectra')}: drop --value, or "
                           "start again from the raw log.")  # fmt: skip
-    roles = {role: role for role in (*_OWN, "date", "fix")} | {"date": "", "fix": ""}
+    roles = {role: role for role in _OWN} | dict.fromkeys(("date", "fix", "north_south", "east_west"), "")
     columns = Columns(replace(log, roles=roles), {})
     survey = timed(log, columns, {"height": options.get("height")})
     place(survey, columns, {"crs": state.get("crs") if log.points is None or log.crs is None else None})

@@ -63,6 +63,7 @@ class Survey:
     value_column: str = ""
     decimal: str = ""  # the decimal mark of the texts in `source`
     datum: str = ""  # of `altitude`, where its name tells: "ellipsoid" or "take-off"
+    vague_height: str = ""  # the column of `height`, where its name does not say what it counts from
     dated: bool = False
     date_order: str | None = None  # "day-first" or "month-first", where dates needed one
     doubt: str = ""  # why the dates may be wrong, which matters only where they are written or joined

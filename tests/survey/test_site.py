@@ -167,3 +167,16 @@ def test_rasterize_gives_the_mean_and_count_of_each_cell():
     cells = radmap_core.rasterize(table, crs="local", cell_size=10, extent="0,0,30,20")
     np.testing.assert_array_equal(cells.estimate, [[np.nan, 70, np.nan], [15, np.nan, np.nan]])
     np.testing.assert_array_equal(cells.extra["count"].values, [[0, 1, 0], [2, 0, 0]])
+
+
+def test_an_altitude_named_height_is_not_taken_as_above_the_ground(dem):
+    table = flight().rename(columns={"altitude": "Height"})
+    with pytest.raises(RadMapError, match="rises and falls with the DEM"):
+        load(table, dem=dem)
+    with pytest.raises(RadMapError, match=r"puts a walk 2\d\d m up"):
+        load(table.assign(time=START + 6 * table.index))
+    assert load(table, dem=dem, height="Height").readings.height.min() > 200
+    told = load(table.rename(columns={"Height": "Height (GPS)"}), dem=dem)
+    np.testing.assert_allclose(told.readings.height, 30, atol=0.01)
+    level = 300 - slope(table.x, table.y)
+    np.testing.assert_allclose(load(table.assign(Height=level), dem=dem).readings.height, level)

@@ -39,6 +39,8 @@ AS_SAVED = {
     "milliseconds": TABLE.assign(time=flight().time * 1000).to_csv(index=False),
     "serial dates": TABLE.assign(time=flight().time / 86400 + 25569).to_csv(index=False),
     "padding after a power loss": CLEAN + "\0" * 500,
+    "Unicode text": TABLE.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "Unicode text, high byte first": ("\ufeff" + EUROPEAN).encode("utf-16-be"),
 }
 
 
@@ -113,7 +115,7 @@ def test_empty_values_are_counted_and_a_zero_is_kept(tmp_path):
         ("37.4,141.0,5\n37.5,141.0,6\n", "no row of column names"),
         ("lat,lon,cps\n", "no data rows"),
         ("", "is empty"),
-        ("lat,lon,cps\n37.4,141.0,5\n".encode("utf-16"), "UTF-16"),
+        (b"\xd0\xcf\x11\xe0 and so on", "old Excel workbook"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, text, cause):
@@ -204,3 +206,36 @@ def test_a_plain_csv_loads_no_heavy_package(tmp_path):
         [sys.executable, "-c", program, written(tmp_path, "a.csv", CLEAN)], capture_output=True
     )
     assert done.stdout.strip() == b"set()"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "LATITUDE,N/S,LONGITUDE,E/W,cps\n33.5,S,70.25,W,5\n",
+        "lat,lat_dir,lon,lon_dir,cps\n-33.5,South,70.25,west,5\n",
+        "Latitude (S),Longitude (°W),cps\n33.5,70.25,5\n",
+        "lat,N,lon,E/W,cps\n-33.5,7,-70.25,,5\n",
+    ],
+)
+def test_a_hemisphere_apart_from_its_angle(tmp_path, text):
+    table = read_survey(written(tmp_path, "log.csv", text), {}).table
+    assert (table.x[0], table.y[0]) == (-70.25, -33.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "size"),
+    [
+        ("kcps", "cps", 1000),
+        ("dose nano Sv/h", "µSv/h", 1e-3),
+        ("Dose rate (milli Sv/h)", "µSv/h", 1e3),
+        ("dose rate (mSv/a)", "µSv/h", 1000 / (24 * 365.25)),
+        ("Dose (microsieverts per hour)", "µSv/h", 1),
+        ("doseRate_uSvph", "µSv/h", 1),
+        ("dose rate (?Sv/h)", "µSv/h", 1),
+        ("МЭД, мкЗв/ч", "µSv/h", 1),
+        ("Cs-137 (Bq/cm2)", "kBq/m²", 10),
+    ],
+)
+def test_a_prefix_is_never_lost(name, usual, size):
+    unit = read_survey(TABLE.rename(columns={"cps": name}), {}).unit
+    assert units.factor(unit, usual) == pytest.approx(size)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from radmap_core.errors import InputError
 from radmap_core.geo.vectors import split_layer
+from radmap_core.survey.formats.delimited import in_utf8
 from radmap_core.survey.formats.layers import from_frame
 from radmap_core.survey.log import MAX_BYTES, MAX_MARKUP_BYTES, Log, check_size
 
@@ -30,11 +31,7 @@ _BY_CONTENT = {
     "layers": rb'\A\s*\{[^\0]*"FeatureCollection"',
     "geosoft": rb"\A\s*/|(?im:^\s*(?:line|tie)\s+\d[\w.:]*\s*$)",
 }
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an old Excel workbook",
-    b"\xff\xfe": "UTF-16 text",
-    b"\xfe\xff": "UTF-16 text",
-}
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
 def _format(path: Path) -> str:
@@ -44,11 +41,9 @@ def _format(path: Path) -> str:
     if ending == ".dat" and any(path.with_suffix(other).exists() for other in (".dfn", ".DFN")):
         return "gdf2"
     with path.open("rb") as file:
-        head = file.read(8192).removeprefix(b"\xef\xbb\xbf")
-    if head.startswith(tuple(_FOREIGN)) or b"\0" in head[:64]:
-        kind = next(
-            (kind for mark, kind in _FOREIGN.items() if head.startswith(mark)), "in no format that is read"
-        )
+        head = in_utf8(file.read(16384)).removeprefix(b"\xef\xbb\xbf")[:8192]
+    if head.startswith(_OLD_WORKBOOK) or b"\0" in head[:64]:
+        kind = "an old Excel workbook" if head.startswith(_OLD_WORKBOOK) else "in no format that is read"
         raise InputError(f"{path} is {kind}: save it as CSV (UTF-8), .xlsx or a GeoPackage.")
     return next((name for name, sign in _BY_CONTENT.items() if re.search(sign, head)), "delimited")
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,6 +39,13 @@ def text_of(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
+def in_utf8(data: bytes) -> bytes:
+    """A spreadsheet's "Unicode text" is UTF-16, and says so in its first two bytes."""
+    return (
+        data.decode("utf-16", "replace").encode() if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else data
+    )
+
+
 def table_bytes(path: Path) -> bytes:
     """The file, once its rows are known to be within the limit, without what a power loss pads it with."""
     if path.stat().st_size > 2 * MAX_ROWS:
@@ -46,7 +54,7 @@ def table_bytes(path: Path) -> bytes:
             while block := file.read(1 << 22):
                 rows += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 check_size(str(path), rows, MAX_ROWS, "rows")
-    return path.read_bytes().rstrip(b"\0\x1a")
+    return in_utf8(path.read_bytes()).rstrip(b"\0\x1a")
 
 
 def _cells(line: str, separator: str) -> list[str]:
