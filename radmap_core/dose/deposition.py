@@ -11,11 +11,21 @@ import numpy as np
 from radmap_core import feedback, units
 from radmap_core.errors import InputError, OptionError
 from radmap_core.geo.map import Band, Map
-from radmap_core.physics.nuclides import NAMED_MIXES, NATURAL_BACKGROUND, NUCLIDES, SIEVERT_PER_GRAY
+from radmap_core.physics.nuclides import (
+    GRAY_PER_ROENTGEN,
+    NAMED_MIXES,
+    NATURAL_BACKGROUND,
+    NUCLIDES,
+    SIEVERT_PER_GRAY,
+)
+from radmap_core.survey.heights import CARRIED
 
 # The air kerma rate, in µGy/h, that 1 of each unit stands for.
-KERMA_PER_UNIT = {units.MICROGRAY_PER_HOUR: 1.0, units.MICROSIEVERT_PER_HOUR: 1 / SIEVERT_PER_GRAY}
-_HIGHEST_HAND = 2.0  # m: readings from higher up are no dose rate at 1 m
+KERMA_PER_UNIT = {
+    units.MICROGRAY_PER_HOUR: 1.0,
+    units.MICROSIEVERT_PER_HOUR: 1 / SIEVERT_PER_GRAY,
+    units.MICROROENTGEN_PER_HOUR: GRAY_PER_ROENTGEN,
+}
 _MOST_HALF_LIVES = 20  # that an activity may be taken back
 
 
@@ -117,13 +127,34 @@ def _dose_unit(source: Map, name: str, stated: str | None) -> str:
     if not unit:
         raise InputError(f"{name} states no unit: give --unit uSv/h or uGy/h if it is a dose rate at 1 m.")
     if units.quantity(unit) not in KERMA_PER_UNIT:
-        raise InputError(f"{name} is in {unit}, not µSv/h or µGy/h: give a map from dose-rate, fsm or ann.")
+        raise InputError(
+            f"{name} is in {unit}, which is no dose rate: give a map from dose-rate, fsm or ann."
+        )
     if stated and units.parse(stated) != unit:
         raise OptionError(f"{name} is in {unit}, not {stated}: drop --unit.")
-    if source.quantity != "dose_rate" and (source.reference_height or 0) > _HIGHEST_HAND:
+    return unit
+
+
+def _check_at_one_metre(source: Map, name: str) -> None:
+    if (source.reference_height or 0) > CARRIED:
         raise InputError(f"{name} holds the rate at {source.reference_height:g} m, not at 1 m: run dose-rate "
                          "on it first.")  # fmt: skip
-    return unit
+    # Without a height, `reconstruct` maps only values that belong to the ground. An interpolator maps any.
+    vouched = "reason" in source.settings or "gate" in source.settings or source.settings.get("reduced")
+    if source.quantity in ("readings", "mean") and source.reference_height is None and not vouched:
+        raise InputError(
+            f"{name} does not say at what height it was read: map the survey with reconstruct, and with "
+            "--height 1 if it was read on the ground."
+        )
+    if source.settings.get("sources"):
+        feedback.warn(f"{name} shows point sources: the dose rate that they cause stands for no deposit.")
+
+
+def _natural_background(source: Map, to_kerma: float) -> float:
+    """In the map's unit, less any that was taken off the dose rates when they were mapped."""
+    # A converted map's `background` is in the detector's unit.
+    taken = source.settings.get("dose_background" if source.quantity == "dose_rate" else "background") or 0
+    return max(NATURAL_BACKGROUND / SIEVERT_PER_GRAY / to_kerma - taken, 0.0)
 
 
 def deposition_map(
@@ -137,14 +168,19 @@ def deposition_map(
 ) -> Map:
     """A = (D − background) / Σ(ratio · coefficient), for flat, even ground with the coefficients' depth."""
     unit = _dose_unit(source, name, unit)
+    _check_at_one_metre(source, name)
+    if not np.isfinite(source.estimate).any():
+        raise InputError(f"{name} has no cell with a value: give a dose-rate map.")
     usual = units.quantity(unit)
     to_kerma = KERMA_PER_UNIT[usual] * (units.factor(unit, usual) or 1)
     if background is None:
-        background = NATURAL_BACKGROUND / SIEVERT_PER_GRAY / to_kerma
+        background = _natural_background(source, to_kerma)
     if deposit.measured is None:
         deposit = replace(deposit, measured=source.settings.get("survey_date"))
     activities, coefficients = deposit.per_kerma()
-    feedback.note(f"Nuclides: {', '.join(activities)}. Natural background: {background:.3g} {unit}.")
+    feedback.note(
+        f"Nuclides: {', '.join(activities)}. Natural background taken off here: {background:.3g} {unit}."
+    )
     net = np.maximum(source.estimate - background, 0) * to_kerma
     total = sum(activities.values())
     estimate, sigma = net * total, None

@@ -20,6 +20,7 @@ from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import Map
 from radmap_core.physics.kernels import KERNELS
 from radmap_core.physics.lattice import Array
+from radmap_core.survey.heights import CARRIED
 
 FACTOR_ERROR = 0.1  # relative, of a factor given without one
 _LEAST_CELLS, _CELLS_FOR_OFFSET = 3, 20
@@ -119,6 +120,8 @@ def dose_rate_map(
     if factor is not None:
         line, unit, misfit, inherited = Line(factor), units.MICROSIEVERT_PER_HOUR, 0.0, seen.scale_error
         shared = FACTOR_ERROR if calibration_error is None else calibration_error
+        held = "" if source.reference_height is None else f" at {source.reference_height:g} m"
+        feedback.note(f"The factor is taken as µSv/h at 1 m for 1 {source.unit or 'unit'}{held}.")
     else:
         lattice = seen.grid.lattice
         walk = load_ground(ground, options, seen.crs, lattice.cell)
@@ -138,6 +141,9 @@ def dose_rate_map(
     result = dose_map(seen.grid, estimate, sigma, unit, seen, float(np.hypot(shared, inherited)))
     fitted = {"factor": line.factor, "offset": line.offset, "calibration_error": shared}
     result.settings |= fitted | figures | {"misfit": misfit}
+    if factor is not None and (source.reference_height or 0) <= CARRIED:
+        # On the ground, a stated background is the natural one. In the air it is the detector's own.
+        result.settings["dose_background"] = factor * (source.settings.get("background") or 0)
     if "compact_sources" in source.settings:
         found = source.settings["compact_sources"]
         result.settings["compact_sources"] = [s | {"strength": s["strength"] * line.factor} for s in found]

@@ -10,11 +10,11 @@ from pyproj import CRS
 from radmap_core import feedback, units
 from radmap_core.errors import InputError
 from radmap_core.physics.lattice import Array
+from radmap_core.physics.nuclides import GRAY_PER_ROENTGEN
 from radmap_core.survey.load import load_survey
 
 MESH = 10.0  # m
 FOLDS = 5
-DOSE_UNITS = (units.MICROSIEVERT_PER_HOUR, units.MICROGRAY_PER_HOUR)
 
 
 def _mesh_cells(x: Array, y: Array, mesh: float) -> Array:
@@ -71,15 +71,22 @@ def load_ground(source: Any, options: Mapping[str, Any], crs: CRS | None, mesh: 
     own |= {"crs": "local" if crs is None else options.get("crs"), "date_order": options.get("date_order")}
     loaded = load_survey(source, {key: v for key, v in own.items() if v is not None} | {"height": 1.0}, crs)
     survey, readings = loaded.survey, loaded.readings
+    if loaded.background:
+        feedback.note(f"{survey.name} was prepared net of its background, which is put back.")
     stated = survey.unit or units.MICROSIEVERT_PER_HOUR
-    if (unit := units.quantity(stated)) not in DOSE_UNITS:
+    if not units.is_dose_rate(stated):
         raise InputError(
-            f"{survey.name} is in {stated}, and ground readings must be dose rates in "
-            "sievert or gray: name such a column with --ground-value."
+            f"{survey.name} is in {stated}, and ground readings must be dose rates: name such a column "
+            "with --ground-value."
         )
+    unit = units.quantity(stated)
+    scale = units.factor(stated, unit) or 1
+    if unit == units.MICROROENTGEN_PER_HOUR:
+        unit, scale = units.MICROGRAY_PER_HOUR, scale * GRAY_PER_ROENTGEN
+        feedback.note(f"{survey.name} is in {stated}, which is converted to air kerma in {unit}.")
     if not survey.unit:
         feedback.note(f"{survey.name} is taken to be in {unit}: --ground-unit gives another.")
-    x, y, dose = mesh_means(readings.x, readings.y, readings.value[None] * units.factor(stated, unit), mesh)
+    x, y, dose = mesh_means(readings.x, readings.y, loaded.measured[None] * scale, mesh)
     # No ground is free of natural radiation, so a cell at 0 is a meter that was not reading.
     if (dead := dose <= 0).any():
         feedback.warn(f"{survey.name}: left out {dead.sum():,} mesh cells whose dose rate is not above 0.")

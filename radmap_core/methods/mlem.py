@@ -5,7 +5,7 @@
 Each step starts from a point extrapolated in log λ (Nesterov), so k steps go about as far as k²/8 plain ones.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy.spatial import cKDTree
 
 from radmap_core import feedback
 from radmap_core.methods.base import Context, Readings
+from radmap_core.methods.geometry import ring_probes
 from radmap_core.methods.mosaic import Mosaic
 from radmap_core.methods.tiles import Solution, Tile
 from radmap_core.physics.footprint import Footprint
@@ -24,6 +25,12 @@ _NUDGE = 0.003  # of the readings, to measure how closely the fit follows them
 _TOLERANCE = 1.02  # by which the error on held-out lines may exceed its lowest
 _LINE_SHARE = 0.3  # of the variance of the lines' own errors, that the fit must leave unexplained
 _FAINT = 1e-3  # cells that are seen less than this, against the best seen, hardly move
+_SHARE_SIGMA = 0.3  # of the canopy's attenuation, before the readings are seen
+_THINNER, _THINNEST = 0.7, 0.5  # shares of that attenuation: one to probe with, and the least allowed
+# The log of what a wood holds against the open ground beside it: trees catch fallout, and to expect that
+# errs on the high side.
+_ENRICHMENT, _ENRICHMENT_SIGMA = 0.25, 0.3
+_WOOD = 2.0  # m of canopy
 
 
 @dataclass(frozen=True)
@@ -120,8 +127,49 @@ def _reading(noise: float, least: float, points: Readings, rate: Array) -> tuple
     return rate, noise * np.maximum(rate, least)
 
 
-def solve(tile: Tile, steps: int | None = None) -> Solution:
-    readings, context = tile.readings, tile.context
+def _thinned(tile: Tile, share: float) -> Tile:
+    assert tile.terrain.canopy is not None
+    return replace(tile, terrain=replace(tile.terrain, canopy=share * tile.terrain.canopy))
+
+
+def fitted_canopy_share(tile: Tile) -> float:
+    """The share of the canopy's attenuation that these counts meet: scattered photons pass trees more easily.
+
+    Readings are held against their neighbours. A wood may also hold more than the field beside it, but that
+    does not grow with the height of its trees, so both are fitted.
+    """
+    readings, canopy = tile.readings, tile.terrain.canopy
+    assert canopy is not None and readings.height is not None
+    dry = np.ones(canopy.shape) * tile.terrain.dryness()
+
+    def rates(share: float) -> Array:
+        footprint = _thinned(tile, share).footprint()
+        grounds = torch.tensor(np.array([dry, dry * (canopy > _WOOD)]), dtype=torch.float32)
+        return footprint.forward(grounds.to(footprint.device)).cpu().numpy().clip(1e-9)
+
+    (even, wooded), (thinner, _) = rates(1.0), rates(_THINNER)
+    usable = readings.value > 0
+    if usable.mean() < 0.9:
+        return 1.0
+    slope = np.log(thinner / even) / (1 - _THINNER)
+    level = np.log(readings.value.clip(1e-30) / even) - _ENRICHMENT * wooded / even
+    columns = np.column_stack([_SHARE_SIGMA * slope, _ENRICHMENT_SIGMA * wooded / even, level])[usable]
+    xy = readings.xy[usable]
+    width = max(float(np.median(readings.height)), tile.context.spacing)
+    columns -= columns[cKDTree(xy).query(xy[:, None] + width * ring_probes([1], [8]))[1]].mean(1)
+    design, excess = columns[:, :2], columns[:, 2]
+    scatter = np.mean((excess - design @ np.linalg.lstsq(design, excess)[0]) ** 2) + 1e-6
+    # Readings within a footprint of each other share their errors, so they count as one.
+    variance = scatter * len(xy) / len(np.unique(xy // (2 * width), axis=0))
+    fitted = np.linalg.solve(design.T @ design + variance * np.eye(2), design.T @ excess)
+    return float(np.clip(1 - _SHARE_SIGMA * fitted[0], _THINNEST, 1))
+
+
+def solve(tile: Tile, steps: int | None = None, canopy_share: float | None = None) -> Solution:
+    readings, context, settings = tile.readings, tile.context, {}
+    if tile.terrain.canopy is not None and tile.terrain.canopy.max() > _WOOD:
+        settings["canopy_share"] = canopy_share or fitted_canopy_share(tile)
+        tile = _thinned(tile, settings["canopy_share"])
     # The update multiplies, so water that starts low stays low unless the readings insist.
     start = np.ones(tile.lattice.shape) * tile.terrain.dryness()
     ground, taken, noise = iterate(
@@ -133,9 +181,11 @@ def solve(tile: Tile, steps: int | None = None) -> Solution:
     away = cKDTree(readings.xy).query(np.stack(tile.lattice.centres(), -1))[0] - context.spacing
     unknown = 0.5 * -np.expm1(-away.clip(0) / (2 * (context.reference_height or 1)))
     detector = partial(_reading, noise, 0.1 * float(np.abs(readings.value).mean()))
-    return Solution(ground, rate_sigma=unknown, detector=detector, settings={"steps": taken})
+    return Solution(ground, rate_sigma=unknown, detector=detector, settings=settings | {"steps": taken})
 
 
-def fit(readings: Readings, context: Context, steps: int | None = None) -> Mosaic:
+def fit(
+    readings: Readings, context: Context, steps: int | None = None, canopy_share: float | None = None
+) -> Mosaic:
     """The map has no σ: most of its error is detail that was never recovered, which ML-EM cannot size."""
-    return Mosaic(partial(solve, steps=steps), readings, context)
+    return Mosaic(partial(solve, steps=steps, canopy_share=canopy_share), readings, context)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 YEAR = 365.2422  # days, as in the `radioactivedecay` package
 # Ambient dose equivalent H*(10) per air kerma at 662 keV, from the empirical function of ICRU Report 47.
 SIEVERT_PER_GRAY = 1.20
+GRAY_PER_ROENTGEN = 2.58e-4 * 33.97  # C/kg in a roentgen, times J/C to ionise dry air
 # µSv/h: the natural part of Japan's 0.23 µSv/h level. It is low, so the deposit errs on the high side.
 NATURAL_BACKGROUND = 0.04
 

@@ -133,11 +133,16 @@ def dose_rate(
 
 @tool("Convert", "Deposition", "deposition dose.tif --mix fukushima --date 2011-03-15 -o deposit.tif")
 def deposition(
-    map: Annotated[Any, Parameter("raster", "Dose-rate map", "At 1 m, in µSv/h or µGy/h.")],
+    map: Annotated[Any, Parameter("raster", "Dose-rate map", "At 1 m, in µSv/h, µGy/h or µR/h.")],
     *,
     background: Annotated[
         float | None,
-        Parameter("number", "Natural background", "In the map's unit. 0.04 µSv/h if left out.", minimum=0),
+        Parameter(
+            "number",
+            "Natural background",
+            "In the map's unit. If left out, 0.04 µSv/h less any that is off already.",
+            minimum=0,
+        ),
     ] = None,
     mix: Annotated[
         Sequence[str] | str,

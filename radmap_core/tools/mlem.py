@@ -26,6 +26,17 @@ def mlem(
             advanced=True,
         ),
     ] = None,
+    canopy_share: Annotated[
+        float | None,
+        Parameter(
+            "number",
+            "Canopy share",
+            "Of the attenuation of direct photons in trees, 0.061 /m. Fitted if left out.",
+            minimum=0.1,
+            maximum=2,
+            advanced=True,
+        ),
+    ] = None,
     **options: Unpack[MapOptions],
 ) -> "Map":
     """Invert an aerial survey by ML-EM, through air, terrain and canopy.
@@ -35,4 +46,4 @@ def mlem(
     """
     from radmap_core.mapping.job import open_job
 
-    return open_job(survey, options).map("mlem", steps=steps)
+    return open_job(survey, options).map("mlem", steps=steps, canopy_share=canopy_share)

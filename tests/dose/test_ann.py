@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 
@@ -81,6 +82,43 @@ def test_the_file_holds_all_that_the_model_needs(models, maps, other_woods, tmp_
     ]
     assert made.estimate == pytest.approx(maps["terrain"].estimate, rel=1e-4)
     assert radmap_core.deposition(made).figures["date"] == "2024-05-01"
+
+
+def with_spectra(survey):
+    """Each window spread over its channels, of 50 keV each, and noise in the one below the lowest edge."""
+    widths = np.array([8, 9, 10, 28])
+    counts = np.repeat(survey[WINDOWS].to_numpy() / widths, widths, axis=1)
+    channels = pd.DataFrame(np.pad(counts, ((0, 0), (1, 0)), constant_values=999)).add_prefix("ch")
+    return survey.drop(columns=WINDOWS).join(channels)
+
+
+def test_windows_cut_from_spectra_give_the_map_of_window_columns(maps, woods, other_woods, tmp_path):
+    cut = {"windows": "50,450,900,1400,2800", "kev_per_channel": 50}
+    path = tmp_path / "model.safetensors"
+    radmap_core.train_ann(
+        with_spectra(woods.survey), ground=woods.ground, features="paper", output=path, **woods.site | cut
+    )
+    spectra = with_spectra(other_woods.survey)
+    for survey, options in [
+        (spectra, {}),
+        (radmap_core.prepare(spectra, **other_woods.site | cut), {}),
+        (other_woods.survey, {"windows": WINDOWS}),
+    ]:
+        made = applied(other_woods, path, survey, **options)
+        assert made.estimate == pytest.approx(maps["paper"].estimate, rel=0.01)
+    with pytest.raises(RadMapError, match="differs from the model's"):
+        applied(other_woods, path, spectra, windows="50,400,900,1400,2800")
+
+
+def test_a_survey_is_corrected_once_and_as_in_training(models, woods):
+    model = trained(woods, features="paper", dead_time=20, background=500)
+    told = applied(woods, model, dead_time=20, background=300).estimate
+    prepared = radmap_core.prepare(woods.survey, **woods.site, dead_time=20, background=300)
+    assert applied(woods, model, background=300).estimate == pytest.approx(told)
+    assert applied(woods, model, prepared).estimate == pytest.approx(told, rel=1e-3)
+    assert applied(woods, model).estimate == pytest.approx(applied(woods, model, background=500).estimate)
+    with pytest.raises(RadMapError, match="background left in"):
+        applied(woods, models["paper"], prepared)
 
 
 def test_the_maps_cells_do_not_change_the_dose(models, maps, other_woods):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import radmap_core
@@ -31,6 +32,30 @@ def test_a_megabecquerel_of_caesium_gives_its_coefficient(tmp_path):
 def test_sievert_is_not_gray():
     assert deposit(dose(1.2, "µSv/h")) == pytest.approx(deposit(dose(1.0, "µGy/h")), rel=1e-5)
     assert deposit(dose(1.2, ""), unit="uSv/h") == pytest.approx(deposit(dose(1.0)), rel=1e-5)
+
+
+def test_exposure_is_taken_to_air_kerma():
+    assert deposit(dose(100, "µR/h"), background=0) == pytest.approx(0.876 / 1.73e-3, rel=1e-3)
+
+
+def even_survey(column, value):
+    x, y = (axis.ravel() for axis in np.meshgrid(np.arange(4.0), np.arange(4.0)))
+    return pd.DataFrame({"x": 500_000 + 10 * x, "y": 4e6 + 10 * y, column: value})
+
+
+@pytest.mark.parametrize(("background", "net"), [(None, 0.2), (0.01, 0.2), (0.04, 0.2), (0.1, 0.14)])
+def test_natural_background_comes_off_once(background, net):
+    options = {"crs": "EPSG:32654", "height": 1, "background": background}
+    direct = radmap_core.reconstruct(even_survey("µSv/h", 0.24), **options)
+    counted = radmap_core.reconstruct(even_survey("cps", 0.24), **options)
+    for source in (direct, radmap_core.dose_rate(counted, factor=1)):
+        assert radmap_core.deposition(source).figures["median"] == pytest.approx(net / 1.2 / 1.73e-3, 1e-3)
+
+
+@pytest.mark.parametrize("tool", [radmap_core.kriging, radmap_core.rasterize])
+def test_readings_from_an_unknown_height_are_no_dose_rate_at_one_metre(tool):
+    with pytest.raises(RadMapError, match="at what height"):
+        radmap_core.deposition(tool(even_survey("µSv/h", 0.24), crs="EPSG:32654"))
 
 
 def test_ground_below_background_holds_nothing():

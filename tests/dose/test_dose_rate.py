@@ -98,3 +98,14 @@ def test_refusals(field):
     ]:
         with pytest.raises(RadMapError, match=cause):
             radmap_core.dose_rate(source, **options)
+
+
+def test_ground_readings_in_roentgen_or_net_of_background(field):
+    def made(ground):
+        return radmap_core.dose_rate(field.truth, ground=ground)
+
+    plain = made(field.ground).estimate
+    exposure = made(field.ground.rename(columns={"dose_rate": "mR/h"}))
+    assert exposure.unit == "µGy/h"
+    assert exposure.estimate == pytest.approx(8.764 * plain, rel=1e-3)
+    assert made(radmap_core.prepare(field.ground, background=0.2)).estimate == pytest.approx(plain, rel=1e-3)

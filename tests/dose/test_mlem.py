@@ -71,3 +71,12 @@ def test_a_hover_or_a_line_of_constant_values(length, rate, background):
     made = radmap_core.mlem(survey, crs="local", height=30, background=background)
     known = made.estimate[np.isfinite(made.estimate)]
     assert known == pytest.approx(0 if background else rate, abs=20)
+
+
+def test_a_forest_that_scattered_counts_pass_is_not_read_too_high(woods):
+    wooded = open_job(woods.survey, woods.site).context.site.terrain(woods.truth.grid.lattice).canopy > 5
+
+    def in_forest(**options):
+        return mapped(woods, **options).estimate[wooded].mean() / woods.truth.estimate[wooded].mean()
+
+    assert 0.8 < in_forest() < 1.2 < in_forest(canopy_share=1)

@@ -34,9 +34,7 @@ def _matching_options(recipe: Recipe, options: Mapping[str, Any]) -> dict[str, A
         if options.get(name, own) != own:
             raise OptionError(f"The model was trained with --{name} {own}: drop --{name}, or train another.")
     fixed = {"kernel": recipe.kernel, "mu": recipe.mu, "reference_height": recipe.reference_height}
-    if options.get("background") and not recipe.background:
-        raise OptionError("The model was trained without --background and allows for it itself: drop it.")
-    return ({"background": recipe.background} if recipe.background else {}) | dict(options) | fixed
+    return recipe.reading | {"usual_background": recipe.background or None} | dict(options) | fixed
 
 
 def _by_terrain(job: Job, model: Model, readings: Readings) -> Map:
@@ -58,27 +56,33 @@ def _by_paper(job: Job, model: Model, readings: Readings) -> Map:
     return replace(surface, estimate=estimate, sigma=sigma)
 
 
+def _check_windows(given: Sequence[str], own: list[str]) -> None:
+    """Columns may stand for the model's windows, whether those were columns or cut from spectra."""
+    edges, own_edges = (energy_edges(each) if each else None for each in (given, own))
+    if len(given) - (edges is not None) != len(own) - (own_edges is not None):
+        raise OptionError(f"--windows does not match the model, which was trained with "
+                          f"{','.join(own) or 'totals alone'}: give those.")  # fmt: skip
+    if list(given) != own and sorted(given) == sorted(own):
+        raise OptionError(f"--windows are in another order than the model's: give {','.join(own)}.")
+    if edges is not None and not np.array_equal(edges, np.asarray(own_edges)):
+        raise OptionError(f"--windows differs from the model's {','.join(own)}: drop --windows.")
+
+
 def ann_map(source: Any, model: Model, windows: Sequence[str], options: Mapping[str, Any]) -> Map:
     """`windows` may give the model's windows under this survey's names."""
     recipe = model.recipe
-    if windows and len(windows) != len(recipe.windows):
-        raise OptionError(f"--windows does not match the model, which was trained with "
-                          f"{','.join(recipe.windows) or 'totals alone'}: give those.")  # fmt: skip
-    if list(windows) != recipe.windows and sorted(windows) == sorted(recipe.windows):
-        raise OptionError(
-            f"--windows are in another order than the model's: give {','.join(recipe.windows)}."
-        )
-    if (
-        windows
-        and (edges := energy_edges(windows)) is not None
-        and not np.array_equal(edges, np.asarray(energy_edges(recipe.windows)))
-    ):
-        raise OptionError(f"--windows differs from the model's {','.join(recipe.windows)}: drop --windows.")
+    if windows:
+        _check_windows(windows, recipe.windows)
     job = open_job(source, _matching_options(recipe, options) | {"windows": windows or recipe.windows})
     survey, readings, seen = job.loaded.survey, aerial_readings(job), job.seen()
     if survey.unit != recipe.unit:
         raise InputError(f"{survey.name} is in {survey.unit or 'no stated unit'}, and the model is for "
                          f"{recipe.unit or 'values with none'}: give the same detector's.")  # fmt: skip
+    if job.loaded.background and not recipe.background:
+        raise OptionError(
+            f"The model was trained without --background and allows for it itself: give {survey.name} with "
+            "its background left in."
+        )
     made = (_by_paper if recipe.features == "paper" else _by_terrain)(job, model, readings)
     estimate, sigma = (np.where(seen, band.values, np.nan) for band in made.bands.values())
     known = model.calibration

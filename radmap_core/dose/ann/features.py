@@ -19,7 +19,6 @@ from radmap_core.mapping.coverage import covered, reach
 from radmap_core.mapping.job import Job
 from radmap_core.methods.base import Readings, height_gain
 from radmap_core.physics.lattice import Array, Lattice
-from radmap_core.physics.terrain import Site, Terrain
 
 _BLURS = (0.25, 0.5, 1.0, 2.0)  # in flight heights
 
@@ -38,6 +37,7 @@ class Recipe:
     background: float
     relief: bool
     canopy: bool
+    reading: dict[str, Any]  # the options by which the training log was read, such as its dead time
     canopy_share: float = 1.0  # of the footprint's canopy attenuation, that this detector's total count meets
 
 
@@ -82,18 +82,6 @@ def working_job(job: Job, recipe: Recipe) -> Job:
 
 
 @dataclass(frozen=True)
-class _Thinned:
-    """A site whose trees attenuate less: scattered photons pass them more easily than direct ones."""
-
-    site: Site
-    share: float
-
-    def terrain(self, lattice: Lattice) -> Terrain:
-        whole = self.site.terrain(lattice)
-        return whole if whole.canopy is None else replace(whole, canopy=self.share * whole.canopy)
-
-
-@dataclass(frozen=True)
 class Surroundings:
     """The inversion and the terrain as layers on a lattice, from which cases are taken at any points."""
 
@@ -109,9 +97,7 @@ class Surroundings:
     def of(cls, job: Job, recipe: Recipe, readings: Readings) -> "Surroundings":
         lattice, context = job.grid.lattice, job.context
         seen = covered(readings, lattice, reach(readings, context.spacing) + 2 * lattice.cell)
-        fit = replace(job, context=replace(context, site=_Thinned(context.site, recipe.canopy_share))).fit(
-            "mlem"
-        )
+        fit = job.fit("mlem", canopy_share=recipe.canopy_share)
         ground = fit.map(lattice, seen).value
         rate = one_metre_view(lattice, context.kernel, seen)(ground)
         least = max(1e-4 * float(rate[seen].mean()), 1e-30)

@@ -52,6 +52,8 @@ def paired_cases(
         loaded.background,
         relief=features == "terrain" and options.get("dem") is not None,
         canopy=features == "terrain" and options.get("dsm") is not None,
+        reading={key: options[key] for key in ("dead_time", "kev_per_channel") if options.get(key)}
+        | {key: value for key, value in loaded.survey.corrections.items() if key == "dead_time"},
     )
     if features == "paper":
         cases = paper_cases(job, readings)
