@@ -17,6 +17,7 @@ class ToolAlgorithm(Algorithm):
     def __init__(self, tool: Tool) -> None:
         super().__init__()
         self.tool, self.step = tool, tool.group
+        self._copies: dict[str, str] = {}
 
     def createInstance(self) -> ToolAlgorithm:
         return ToolAlgorithm(self.tool)
@@ -37,6 +38,8 @@ class ToolAlgorithm(Algorithm):
         return [self.tool.name, "radiation", "gamma", "dose", "contamination"]
 
     def reworded(self, text: str) -> str:
+        for path, layer in self._copies.items():
+            text = text.replace(path, f"“{layer}”")
         return in_dialog_terms(text, self.tool)
 
     def initAlgorithm(self, configuration: Any = None) -> None:
@@ -79,13 +82,11 @@ class ToolAlgorithm(Algorithm):
         request, outputs = self._request, self._request.outputs(context)
         del self._request  # so that its layers' files are let go when the run ends
         message = request.message(outputs, scratch, feedback)
+        self._copies = request.copies
         result = ask(python, message, scratch, feedback, list(outputs.values()), self.reworded)
         for name, value in result["figures"].items():
             shown = f"{value:.5g}" if isinstance(value, float) else value
             feedback.pushInfo(f"{name.replace('_', ' ').capitalize()}: {shown}")
-        paths = {}
-        for parameter in self.tool.parameters:
-            if parameter.name in outputs:
-                paths[parameter.key] = str(outputs[parameter.name])
-                present(parameter, result["layers"][parameter.name], context)
+        present(self.tool, outputs, result["layers"], context, feedback)
+        paths = {p.key: str(outputs[p.name]) for p in self.tool.parameters if p.name in outputs}
         return result["figures"] | paths

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,8 +52,12 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> dict[str, Any]:
-        with self.reporting_failure(), tempfile.TemporaryDirectory(prefix="radmap-") as scratch:
-            return self.work(parameters, context, feedback or QgsProcessingFeedback(), Path(scratch))
+        scratch = Path(tempfile.mkdtemp(prefix="radmap-"))
+        try:
+            with self.reporting_failure():
+                return self.work(parameters, context, feedback or QgsProcessingFeedback(), scratch)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)  # on Windows, a virus scanner may still hold a file
 
     def work(
         self,

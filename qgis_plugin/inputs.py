@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +105,7 @@ class Cells:
 class Input:
     content: Path | Features | Cells
     origin: Path | None  # which no output may replace
-    crs: str | None = None  # of a raster, where QGIS overrides the file's
+    overrides: dict[str, Any] = field(default_factory=dict)  # a raster's crs and nodata, if set in QGIS
 
 
 def plain_file(value: str, context: core.QgsProcessingContext) -> Path | None:
@@ -135,10 +135,8 @@ def _vector_input(definition: Any, value: Any, context: core.QgsProcessingContex
     if origin and not narrowed and _is_whole_file(layer):
         return Input(origin.absolute(), origin)
     source = core.QgsProcessingParameters.parameterAsSource(definition, value, context)
-    if narrowed and source.featureCount() == 0:
-        raise Failure(
-            tr("No feature of {} is selected: select some, or use the whole layer.").format(layer.name())
-        )
+    if source.featureCount() == 0 and (narrowed or layer.subsetString()):
+        raise Failure(tr("{} has no features left: change its selection or its filter.").format(layer.name()))
     return Input(Features(layer.name(), source), origin)
 
 
@@ -151,9 +149,13 @@ def raster_input(definition: Any, value: Any, context: core.QgsProcessingContext
     provider = layer.dataProvider()
     if layer.providerType() != "gdal" or not Path(layer.source()).is_file():
         return Input(Cells(layer.name(), provider.clone(), layer.crs()), file_of(layer))
-    overridden = layer.crs().isValid() and layer.crs() != provider.crs()
+    overrides: dict[str, Any] = {}
+    if layer.crs().isValid() and layer.crs() != provider.crs():
+        overrides["crs"] = crs_text(layer.crs())
+    if (voids := provider.userNoDataValues(1)) and not provider.sourceHasNoDataValue(1):
+        overrides["nodata"] = voids[0].min()
     path = Path(layer.source()).absolute()
-    return Input(path, path, crs_text(layer.crs()) if overridden else None)
+    return Input(path, path, overrides)
 
 
 def any_input(definition: Any, value: Any, context: core.QgsProcessingContext) -> Input:

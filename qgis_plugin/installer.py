@@ -25,10 +25,6 @@ _USABLE = f"import sys, ssl, sqlite3, venv, ensurepip; sys.exit(sys.version_info
 _USUAL_PIP_LINES = 60  # pip gives no total, so its share of the bar fills by the lines that it prints
 
 
-def has_nvidia_gpu() -> bool:
-    return shutil.which("nvidia-smi") is not None
-
-
 def torch_build(gpu: bool, platform: str = sys.platform) -> str | None:
     """The build to ask for by name. PyPI's own has CUDA on Linux, no GPU on Windows, and Metal on macOS."""
     return {("linux", False): "cpu", ("win32", True): "cu128"}.get((platform, gpu))
@@ -62,6 +58,10 @@ class Installer:
             errors = [line for line in lines if line.startswith("ERROR")] or lines or ["no message"]
             raise process.Failure(f"The install failed ({errors[-1].strip()}).")
         self.progress(end)
+
+    def has_nvidia_gpu(self) -> bool:
+        """The driver's command is also found on machines that have no card."""
+        return "GPU 0" in (self._output(["nvidia-smi", "--list-gpus"]) or "")
 
     def usable_python(self, candidates: Iterable[list[str]]) -> list[str]:
         for command in candidates:
@@ -131,8 +131,7 @@ def ready_python(home: Path, packages: Sequence[str]) -> Path | None:
 if __name__ == "__main__":
     installer = Installer(os.environ)
     try:
-        installer.build(
-            installer.usable_python([[sys.executable]]), Path(sys.argv[1]), sys.argv[2:], has_nvidia_gpu()
-        )
+        base = installer.usable_python([[sys.executable]])
+        installer.build(base, Path(sys.argv[1]), sys.argv[2:], installer.has_nvidia_gpu())
     except process.Failure as failure:
         sys.exit(str(failure))

@@ -56,16 +56,22 @@ def _definition(parameter: Parameter) -> Definition:
     optional = not parameter.required and parameter.key != "OUTPUT"
     common = {"name": parameter.key, "description": label(parameter), "optional": optional}
     if parameter.is_output:
-        return _PLAIN[parameter.kind](**common, **_settings(parameter), createByDefault=True)
-    if parameter.kind in ("number", "integer"):
+        # A second raster is made only on request: not every input can give it, and asking is then an error.
+        wanted = not optional or parameter.kind != "raster_output"
+        return _PLAIN[parameter.kind](**common, **_settings(parameter), createByDefault=wanted)
+    # A spin box cannot be both required and empty: it would offer its minimum. So that one is typed.
+    if parameter.kind in ("number", "integer") and optional:
         types = core.QgsProcessingParameterNumber.Type
-        return core.QgsProcessingParameterNumber(
+        number = core.QgsProcessingParameterNumber(
             **common,
             defaultValue=default,
             type=types.Integer if parameter.kind == "integer" else types.Double,
             minValue=-sys.float_info.max if parameter.minimum is None else parameter.minimum,
             maxValue=sys.float_info.max if parameter.maximum is None else parameter.maximum,
         )
+        if not parameter.unit and parameter.maximum is None:  # QGIS's 6 places would round a factor away
+            number.setMetadata({"widget_wrapper": {"decimals": 12}})
+        return number
     if parameter.choices:
         return core.QgsProcessingParameterEnum(
             **common,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -32,6 +34,17 @@ def _forward(stream: IO[str], lines: queue.SimpleQueue[str | None]) -> None:
     lines.put(None)
 
 
+def _end(child: subprocess.Popen[str]) -> None:
+    """End the program with those that it started: venv and pip leave their work to others."""
+    if child.poll() is None:
+        if sys.platform == "win32":
+            command = ["taskkill", "/F", "/T", "/PID", str(child.pid)]
+            subprocess.run(command, capture_output=True, creationflags=creation_flags())
+        else:
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+
+
 def run(
     command: Sequence[str],
     environment: Mapping[str, str],
@@ -49,6 +62,7 @@ def run(
             encoding="utf-8",
             errors="replace",
             creationflags=creation_flags(),
+            start_new_session=True,
         )
     except OSError as error:
         raise Failure(f"{command[0]} cannot be started ({error.strerror}).") from error
@@ -65,5 +79,4 @@ def run(
             on_line(line)
         raise Cancelled
     finally:
-        child.kill()
-        child.wait()
+        _end(child)

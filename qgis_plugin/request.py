@@ -35,6 +35,7 @@ class Request:
         self._tool, self._algorithm, self._given, self._context = tool, algorithm, given, context
         self._arguments: dict[str, Any] = {}
         self._inputs: dict[str, list[Input]] = {}
+        self.copies: dict[str, str] = {}  # the layer's name for each file that `message` wrote
         self._refuse_unknown_names()
         for parameter in tool.parameters:
             self._add(parameter)
@@ -118,16 +119,34 @@ class Request:
         text = read(self._algorithm.parameterDefinition(parameter.key), self._given[parameter.key], context)
         if text.startswith(("memory:", "ogr:", "postgres")) or "|" in text:
             raise Failure(tr("{} {} is no file: give a file's name.").format(parameter.flag, text))
-        # The core cannot see the file behind a layer that it gets as a copy.
-        path, origins = Path(text).absolute(), (one.origin for many in self._inputs.values() for one in many)
-        if path.exists() and any(origin and origin.exists() and path.samefile(origin) for origin in origins):
-            raise Failure(tr("{} is also an input: choose another name for the output.").format(path))
+        path = Path(text).absolute()
+        if path.exists():
+            self._refuse_to_replace(path)
         return path
+
+    def _refuse_to_replace(self, output: Path) -> None:
+        """The core guards its input files, but cannot see the one behind a copy or a view."""
+        for one in (one for several in self._inputs.values() for one in several):
+            if one.origin is None or (isinstance(one.content, Path) and not one.overrides):
+                continue
+            if output.samefile(one.origin):
+                raise Failure(tr("{} is also an input: choose another name for the output.").format(output))
+            if output.samefile(one.origin.parent):
+                raise Failure(
+                    tr("{} holds the input {}: choose another folder.").format(output, one.origin.name)
+                )
 
     def outputs(self, context: core.QgsProcessingContext) -> dict[str, Path]:
         """`context` must be the run's own, since reading an output notes there that it is to be loaded."""
         wanted = (p for p in self._tool.parameters if p.is_output and self._value(p.key) is not None)
         return {parameter.name: self._output(parameter, context) for parameter in wanted}
+
+    def _file(self, given: Input, folder: Path, feedback: core.QgsProcessingFeedback) -> Path:
+        if isinstance(given.content, Path):
+            return given.content
+        copy = given.content.write(folder, feedback)
+        self.copies[str(copy)] = given.content.name
+        return copy
 
     def message(
         self, outputs: dict[str, Path], scratch: Path, feedback: core.QgsProcessingFeedback
@@ -135,12 +154,7 @@ class Request:
         """The request as the worker takes it. Layers that are no plain files are copied into `scratch`."""
         arguments = self._arguments | outputs
         for name, several in self._inputs.items():
-            paths = [
-                one.content
-                if isinstance(one.content, Path)
-                else one.content.write(scratch / f"{name}-{n}", feedback)
-                for n, one in enumerate(several)
-            ]
+            paths = [self._file(one, scratch / f"{name}-{n}", feedback) for n, one in enumerate(several)]
             arguments[name] = paths if len(paths) > 1 else paths[0]
-        raster_crs = {name: several[0].crs for name, several in self._inputs.items() if several[0].crs}
-        return {"tool": self._tool.name, "arguments": arguments, "raster_crs": raster_crs}
+        overrides = {name: first.overrides for name, (first, *_) in self._inputs.items() if first.overrides}
+        return {"tool": self._tool.name, "arguments": arguments, "overrides": overrides}

@@ -31,6 +31,10 @@ def _fill(colour: QColor, opacity: float, pattern: str = "solid", edge: str = "s
     return core.QgsFillSymbol.createSimple({"color": inside, "style": pattern, **outline})
 
 
+def _paler(colour: QColor) -> QColor:
+    return QColor(*((part + 255) // 2 for part in colour.getRgb()[:3]), colour.alpha())
+
+
 def _label(layer: core.QgsVectorLayer, expression: str) -> None:
     halo, text, settings = core.QgsTextBufferSettings(), core.QgsTextFormat(), core.QgsPalLayerSettings()
     halo.setEnabled(True)
@@ -52,7 +56,8 @@ def _attributes(layer: core.QgsVectorLayer, limit: int = -1) -> core.QgsFeatureI
 
 
 def _zones(layer: core.QgsVectorLayer) -> None:
-    zones = {zone["zone"]: (zone["kind"], zone["level"]) for zone in _attributes(layer)}
+    # KML and CSV give every field as text.
+    zones = {zone["zone"]: (zone["kind"], int(zone["level"] or 0)) for zone in _attributes(layer)}
     levels = colours(_ZONE_COLOURS, max([3, *(level for _, level in zones.values())]))
     categories = []
     for name, (kind, level) in zones.items():
@@ -60,9 +65,11 @@ def _zones(layer: core.QgsVectorLayer) -> None:
             symbol = _fill(QColor("#707070"), 1, "b_diagonal", "no")
         elif kind == "below":
             symbol = _fill(QColor("#a9cbe3"), 0.4, edge="no")
-        else:
-            best = kind == "best"
-            symbol = _fill(levels[level - 1], 0.75 if best else 0.3, edge="solid" if best else "dash")
+        elif kind == "best":
+            symbol = _fill(levels[level - 1], 0.8)
+        else:  # pale, but not faint: over a blue map, a faint yellow would read as a safe green
+            symbol = _fill(levels[level - 1], 0.8, edge="dash")
+            symbol.setColor(_paler(symbol.color()))
         categories.append(core.QgsRendererCategory(name, symbol, name))
     layer.setRenderer(core.QgsCategorizedSymbolRenderer("zone", categories))
     _label(layer, """if("kind" = 'best', '≥ ' || "threshold" || ' ' || coalesce("unit", ''), NULL)""")

@@ -1,10 +1,11 @@
 """Runs one request for the QGIS plugin: `python -m radmap_core.worker REQUEST.json`.
 
-A request is {"tool": name, "arguments": {...}} or {"check": [package, ...]}. The answer is JSON lines whose
-first key, "radmap", is the type: started, note, warning or progress, then one of result, error and missing.
-Anything else that is printed comes from a library, or is a traceback.
+A request is {"tool": name, "arguments": {...}, "overrides": {...}} or {"check": [package, ...]}. The answer
+is JSON lines whose first key, "radmap", is the type: started, note, warning or progress, then one of result,
+error and missing. Anything else that is printed comes from a library, or is a traceback.
 """
 
+import gc
 import json
 import math
 import os
@@ -43,14 +44,15 @@ class _Pipe(feedback.Listener):
             _send("progress", text=label, fraction=fraction)
 
 
-def _with_crs(path: str, crs: str, view: Path) -> str:
-    """A view of a raster under the CRS that was set for it in QGIS."""
+def _view(path: str, overrides: dict[str, Any], view: Path) -> str:
+    """A raster with the CRS and nodata value that were set for it in QGIS."""
     import rasterio.shutil
 
     view.parent.mkdir()
     rasterio.shutil.copy(path, view, driver="VRT")
     with rasterio.open(view, "r+") as raster:
-        raster.crs = crs
+        for name, value in overrides.items():
+            setattr(raster, name, value)
     return str(view)
 
 
@@ -72,7 +74,8 @@ def _describe(path: Path) -> dict[str, Any]:
             if name == "probability":  # its threshold is in the settings, where the other bands name theirs
                 settings = json.loads(raster.tags()["RADMAP_SETTINGS"])
                 name = f"{name} of {settings['thresholds'][0]:g} {settings['threshold_unit']}".strip()
-            values = np.ma.masked_invalid(raster.read(number, masked=True)).compressed()
+            blocks = (raster.read(number, window=window, masked=True) for _, window in raster.block_windows())
+            values = np.concatenate([np.ma.masked_invalid(block).compressed() for block in blocks])
             values = values if values.size else np.zeros(1)
             low = np.percentile(values[:: values.size // _SAMPLE + 1], 5)
             bands.append(
@@ -88,8 +91,8 @@ def _describe(path: Path) -> dict[str, Any]:
 
 def _run(request: dict[str, Any], scratch: Path) -> dict[str, Any]:
     tool, arguments = all_tools()[request["tool"]], request["arguments"]
-    for name, crs in request.get("raster_crs", {}).items():
-        arguments[name] = _with_crs(arguments[name], crs, scratch / name / Path(arguments[name]).name)
+    for name, overrides in request["overrides"].items():
+        arguments[name] = _view(arguments[name], overrides, scratch / name / Path(arguments[name]).name)
     outputs = {
         p.name: Path(arguments[p.name]) for p in tool.parameters if p.is_output and p.name in arguments
     }
@@ -140,4 +143,7 @@ def main(request_file: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    gc.set_threshold(200_000)  # as in the command, and for the same reason
+    status = main(Path(sys.argv[1]))
+    gc.freeze()
+    sys.exit(status)

@@ -1,6 +1,7 @@
 """What differs on Windows and macOS, where the rest of the tests do not run."""
 
 import os
+import select
 import sys
 
 import pytest
@@ -94,10 +95,12 @@ def test_spaces_and_any_script_pass_through_a_command():
     assert lines == [word]
 
 
-def test_cancel_ends_a_silent_program():
+def test_cancel_ends_a_silent_program_and_those_that_it_started(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     lines = []
-    command = [sys.executable, "-uc", "import os, time; print(os.getpid()); time.sleep(600)"]
+    command = ["sh", "-c", 'exec 3>"$0"; sleep 600 & echo started; wait', str(pipe)]
     with pytest.raises(process.Cancelled):
         process.run(command, os.environ, lines.append, lambda: bool(lines))
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(lines[0]), 0)
+    assert select.select([reader], [], [], 60)[0], "Something still holds the pipe open."
+    os.close(reader)

@@ -97,3 +97,12 @@ def test_an_unusable_python_is_passed_over(tmp_path):
     assert installer.usable_python([*broken, [sys.executable]]) == [sys.executable]
     with pytest.raises(Failure, match=r"No Python 3\.11 or newer"):
         installer.usable_python(broken)
+
+
+def test_a_driver_without_a_card_is_no_gpu(tmp_path):
+    installer, command = Installer({"PATH": str(tmp_path)}), tmp_path / "nvidia-smi"
+    assert not installer.has_nvidia_gpu()
+    for answer, found in (("echo No devices were found; exit 6", False), ("echo GPU 0: Some card", True)):
+        command.write_text(f"#!/bin/sh\n{answer}\n")
+        command.chmod(0o755)
+        assert installer.has_nvidia_gpu() == found

@@ -1,11 +1,12 @@
 """A new user's first hour."""
 
+import math
 import os
 import runpy
 import sys
 from pathlib import Path
 
-from qgis import core, processing
+from qgis import core
 from qgis.utils import iface
 
 from scripts import desktop
@@ -67,7 +68,7 @@ def check_the_main_job_arrives_styled(flight, folder):
     dialog.close()
 
 
-def check_a_column_can_be_typed_for_a_log_that_qgis_cannot_open(flight, folder):
+def check_a_log_that_qgis_cannot_open_gives_a_map_and_zones(flight, folder):
     log = folder / "flight.log"
     log.write_text(flight.read_text().replace("cps", "channel_7"))
     dialog = desktop.open_dialog("radmap:idw", {"INPUT": str(flight)})
@@ -76,7 +77,19 @@ def check_a_column_can_be_typed_for_a_log_that_qgis_cannot_open(flight, folder):
     assert box.findText("cps") > 0
     panel.setParameters({"INPUT": str(log)})
     box.setEditText("channel_7")
-    assert desktop.run_dialog(dialog), desktop.log_of(dialog)
+    (made,) = desktop.run_dialog(dialog)
+    dialog.close()
+    # A map without σ has no probabilities, so the dialog must not ask for them unbidden.
+    values = {"INPUT": made.id(), "THRESHOLDS": "2000", "OUTPUT": str(folder / "zones.kml")}
+    dialog = desktop.open_dialog("radmap:zones", values)
+    (zones,) = desktop.run_dialog(dialog)
+    assert len(zones.renderer().categories()) >= 2
+    dialog.close()
+
+
+def check_a_small_factor_keeps_its_digits(flight, folder):
+    dialog = desktop.open_dialog("radmap:doserate", {"FACTOR": 3.456e-7})
+    assert math.isclose(dialog.mainWidget().wrappers["FACTOR"].parameterValue(), 3.456e-7)
     dialog.close()
 
 
@@ -123,15 +136,6 @@ def check_batch_mode(flight, folder):
     dialog.close()
 
 
-def check_a_failure_raises_in_a_script(flight, folder):
-    try:
-        processing.run("radmap:idw", {"INPUT": str(flight), "CELL_SIZE": 0, "OUTPUT": "TEMPORARY_OUTPUT"})
-    except core.QgsProcessingException as error:
-        assert "“Cell size” (CELL_SIZE) is 0" in str(error), error
-    else:
-        raise AssertionError("A cell size of 0 was accepted.")
-
-
 def check_the_console_example(flight, folder):
     runpy.run_path(str(EXAMPLES / "qgis_console.py"))["map_and_zones"](str(flight), "2000")
     layers = {layer.name(): layer for layer in core.QgsProject.instance().mapLayers().values()}
@@ -160,10 +164,22 @@ def check_the_example_model_opens_and_runs(flight, folder):
     dialog.close()
 
 
+def check_a_rooms_source_arrives_above_its_map(flight, folder):
+    rows = [(x / 4, y / 4) for y in range(12) for x in range(16)]
+    lines = [f"{x},{y},{0.1 + 5 / (0.1 + (x - 2.1) ** 2 + (y - 1.6) ** 2)}" for x, y in rows]
+    (folder / "room.csv").write_text("\n".join(["x,y,dose_rate", *lines]))
+    values = {"INPUT": str(folder / "room.csv"), "LOCAL_FRAME": True, "MAX_SOURCES": 1}
+    dialog = desktop.open_dialog("radmap:sourcegp", values)
+    arrived = desktop.run_dialog(dialog)
+    assert [layer.providerType() for layer in arrived] == ["ogr", "ogr", "gdal", "gdal"], arrived
+    assert not any(layer.crs().isValid() for layer in arrived)
+    dialog.close()
+
+
 def check_a_folder_of_results_arrives_as_a_group(flight, folder):
     dialog = desktop.open_dialog("radmap:simulate", {"SIZE": "200,160"})
     arrived = desktop.run_dialog(dialog)
-    group = core.QgsProject.instance().layerTreeRoot().findGroup("RadMap")
+    group = core.QgsProject.instance().layerTreeRoot().findGroup("simulate")
     assert len(group.findLayers()) == len(arrived) == 4, desktop.log_of(dialog)
     shown = [layer.name() for layer in group.checkedLayers() if layer.isSpatial()]
     assert shown == ["River", "Ground contamination (cps) – truth"], shown

@@ -11,6 +11,14 @@ def idw(source, **more):
     return processing.run("radmap:idw", {"INPUT": source, "OUTPUT": "TEMPORARY_OUTPUT"} | more)
 
 
+def refusal(algorithm, **values):
+    try:
+        processing.run(algorithm, values)
+    except core.QgsProcessingException as error:
+        return str(error)
+    raise AssertionError(f"{algorithm} accepted {values}.")
+
+
 def same(first, second):
     a, b = (gdal.Open(result["OUTPUT"]) for result in (first, second))
     np.testing.assert_allclose(a.GetGeoTransform(), b.GetGeoTransform())
@@ -78,12 +86,35 @@ def check_a_selection_of_a_prepared_survey_keeps_its_unit(flight, folder):
     assert (result["readings"], raster.GetRasterBand(1).GetUnitType()) == (60, "nSv/h")
 
 
-def check_a_source_layer_is_never_overwritten(flight, folder):
+def check_a_nodata_value_set_in_qgis_is_used(flight, folder):
+    raster = gdal.GetDriverByName("GTiff").Create(str(folder / "counts.tif"), 4, 4, 1, gdal.GDT_Float32)
+    raster.SetGeoTransform((500_000, 10, 0, 4_000_000, 0, -10))
+    raster.SetProjection("EPSG:32654")
+    raster.GetRasterBand(1).WriteArray(np.repeat([[9.0, 9, 1, -9999]], 4, axis=0))
+    del raster
+    layer = core.QgsRasterLayer(str(folder / "counts.tif"), "counts")
+    layer.dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(-9999, -9999)])
+    values = {"INPUT": layer, "THRESHOLDS": "5", "OUTPUT": "TEMPORARY_OUTPUT"}
+    zones = core.QgsVectorLayer(processing.run("radmap:zones", values)["OUTPUT"])
+    areas = {zone["kind"]: round(zone.geometry().area()) for zone in zones.getFeatures()}
+    assert areas == {"best": 800, "below": 400, "unsurveyed": 400}, areas
+
+
+def check_a_source_layer_and_its_style_are_never_overwritten(flight, folder):
     path = folder / "points.gpkg"
     layer = core.QgsVectorLayer(save(text_layer(flight), path, "points"), "points")
     layer.setSubsetString("line < 3")
-    try:
-        processing.run("radmap:prepare", {"INPUT": layer, "OUTPUT": str(path)})
-    except core.QgsProcessingException as error:
-        assert "is also an input" in str(error), error
+    assert "is also an input" in refusal("radmap:prepare", INPUT=layer, OUTPUT=str(path))
+    assert "holds the input" in refusal("radmap:report", INPUT=layer, OUTPUT=str(folder))
+    (folder / "points.qml").write_text("<qgis/>")
+    idw(layer, OUTPUT=str(folder / "points.tif"))
+    assert (folder / "points.qml").read_text() == "<qgis/>"
     assert core.QgsVectorLayer(str(path)).featureCount() == 120
+
+
+def check_a_failure_raises_in_a_script(flight, folder):
+    layer = text_layer(flight)
+    cause = refusal("radmap:idw", INPUT=layer, VALUE="absent", OUTPUT="TEMPORARY_OUTPUT")
+    assert "“Flight 1: north/south”" in cause, cause  # and not the copy that the worker read
+    layer.setSubsetString("line > 9")
+    assert "no features left" in refusal("radmap:idw", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT")
