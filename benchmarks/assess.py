@@ -1,4 +1,7 @@
-"""Zones, plans, comparisons and hot spots against a simulated truth, and the time of a report."""
+"""Zones, plans, comparisons and hot spots against a simulated truth, and the time of a report.
+
+All but the report map with `gp`, so that their figures do not depend on the default method.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -42,7 +45,7 @@ def _mapped(scene: Any, survey: Any) -> Any:
     import radmap_core
 
     height = scene.flight.height
-    return radmap_core.reconstruct(survey, crs=_CRS, like=_truth(scene), reference_height=height)
+    return radmap_core.gp(survey, crs=_CRS, like=_truth(scene), reference_height=height)
 
 
 def bench_zones(folder: Path) -> Iterator[Run]:
@@ -57,7 +60,7 @@ def bench_zones(folder: Path) -> Iterator[Run]:
         for seed in range(3):
             site = radmap_core.simulate(kind=kind, size=640, height=30, cell_size=10, step=12, seed=seed)
             truth = site.truth.estimate
-            ground = radmap_core.reconstruct(site.survey, **site.site, like=site.truth, reference_height=30)
+            ground = radmap_core.gp(site.survey, **site.site, like=site.truth, reference_height=30)
             levels = np.quantile(truth, 1 - np.array(tops))
             cautious = radmap_core.zones(ground, thresholds=levels).frame.query("kind == 'cautious'")
             for level, shape in zip(levels, cautious.geometry, strict=True):
@@ -125,7 +128,7 @@ def bench_compare(folder: Path) -> Iterator[Run]:
         cleaned = replace(high, ground=np.where(parcel, high.ground / 5, high.ground))
         before = _mapped(low, _table(*low.survey(seed)))
         same, changed = (
-            radmap_core.compare(before, radmap_core.reconstruct(_table(*scene.survey(seed + 1)), crs=_CRS))
+            radmap_core.compare(before, radmap_core.gp(_table(*scene.survey(seed + 1)), crs=_CRS))
             for scene in (high, cleaned)
         )
         x, y = changed.grid.lattice.centres()
@@ -133,21 +136,30 @@ def bench_compare(folder: Path) -> Iterator[Run]:
         marks = np.nan_to_num(changed.extra["change"].values)
         figures = {key: same.figures[key] for key in ("gain", "ccc")}
         figures["marked ha"] = same.figures["higher_ha"] + same.figures["lower_ha"]
+        figures["drop / least marked"] = (
+            0.8 * low.ground[parcel].mean() / changed.figures["least_change_marked"]
+        )
         figures["parcel marked %"] = 100 * np.mean(marks[gap < 60] < 0)
         figures["elsewhere ha"] = np.sum(marks[gap > 140] != 0) * changed.grid.lattice.cell**2 / 1e4
         yield Run(f"{kind} {seed}", figures=figures)
 
 
+def _hotspots(survey: Any) -> Any:
+    from radmap_core.assess.hotspots import find_hotspots
+    from radmap_core.mapping.job import open_job
+
+    job = open_job(survey, {"crs": _CRS})
+    return find_hotspots(job.map("gp"), job=job)
+
+
 def bench_hotspots(folder: Path) -> Iterator[Run]:
     """A point source at the detection limit, on the ground farthest from the highest reading"""
-    import radmap_core
-
     for seed, kind in enumerate(("uniform", *_KINDS) * 2):
         scene = _scene(kind, seed)
         if kind == "uniform":
             scene = replace(scene, ground=np.full_like(scene.ground, 3000))
         survey = _table(*scene.survey(seed))
-        clean = radmap_core.hotspots(survey, crs=_CRS)
+        clean = _hotspots(survey)
         top, limit = survey.loc[survey.cps.idxmax()], clean.companions["limit"]
         x = np.array([500_133.0 if top.x > 500_320 else 500_507.0])
         y = np.array([5_499_493.0 if top.y > 5_499_680 else 5_499_867.0])
@@ -155,7 +167,7 @@ def bench_hotspots(folder: Path) -> Iterator[Run]:
         ground = scene.ground.copy()
         ground[fine.index(x, y)] += strength / fine.cell**2
         seeded = _table(*replace(scene, ground=ground).survey(seed + 100))
-        spots = radmap_core.hotspots(seeded, crs=_CRS).frame
+        spots = _hotspots(seeded).frame
         miss = np.hypot(spots.geometry.x - x, spots.geometry.y - y)
         # A peak is false unless the true ground within its radius tops 1.5 times the ground about it.
         gaps = [np.hypot(*(np.array(fine.centres()).T - (p.x, p.y)).T) for p in spots.geometry]

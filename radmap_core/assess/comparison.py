@@ -31,9 +31,8 @@ class Difference(Map):
         return axes
 
 
-def marks(score: Array, independent: float) -> Array:
-    """+1 or −1 on each patch beyond 2σ whose peak is more than chance gives among so many places."""
-    needed = -special.ndtri(_FALSE_ALARM / 2 / max(independent, 1))
+def marks(score: Array, needed: float) -> Array:
+    """+1 or −1 on each patch beyond 2σ whose peak is beyond `needed`."""
     marked = np.where(np.isnan(score), np.nan, 0).astype(np.float32)
     for sign in (1, -1):
         patch = ndimage.label(sign * score > _PATCH_EDGE)[0]
@@ -71,13 +70,14 @@ def compare_pair(pair: Pair) -> Difference:
     detail = np.minimum(*(np.abs(values - smoothed(values, width)) for values in (fitted, second.values)))
     local_sigma = np.sqrt(variance + (detail / 2) ** 2 + (_MISMATCH * level) ** 2) + 1e-30
     independent = known.sum() * min(4 * (pair.grid.lattice.cell / pair.resolution) ** 2, 1)
-    local = marks(residual / local_sigma, independent)
+    needed = -special.ndtri(_FALSE_ALARM / 2 / max(independent, 1))  # the most that chance gives anywhere
+    local = marks(residual / local_sigma, needed)
 
     difference, sigma, change = residual, local_sigma, local
     if first.unit == second.unit or not (first.unit and second.unit):
         shared = sum((side.scale_error * side.values) ** 2 for side in (first, second))
         difference, sigma = second.values - first.values, np.sqrt(local_sigma**2 + shared)
-        change = marks(difference / sigma, independent)
+        change = marks(difference / sigma, needed)
     changed, changed_locally = (100 * float(np.mean(band[known] != 0)) for band in (change, local))
     ratio = float(b.mean() / a.mean()) if a.mean() else math.nan
     hectares = pair.grid.lattice.cell**2 / 1e4
@@ -93,6 +93,7 @@ def compare_pair(pair: Pair) -> Difference:
         "common_ha": float(known.sum() * hectares),
         "higher_ha": float(np.sum(change > 0) * hectares),
         "lower_ha": float(np.sum(change < 0) * hectares),
+        "least_change_marked": float(needed * np.median(sigma[known])),
         "resolution_m": pair.resolution,
     }
     figures = {key: value for key, value in figures.items() if value == value}

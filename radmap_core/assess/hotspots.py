@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from radmap_core import feedback
+from radmap_core.assess.matching import kernel_of
 from radmap_core.assess.peaks import Spot, distinct, map_peaks
 from radmap_core.assess.places import point_layer
 from radmap_core.assess.relief import around
@@ -33,10 +34,16 @@ class Hotspots(Layer):
 
 def _listed(source: Map, least: float) -> list[Spot]:
     """The compact sources that the map's own method found."""
-    blur = max(source.reference_height or 0, 2 * source.grid.lattice.cell)
+    height, kernel = source.reference_height or 1.0, kernel_of(source)
+    per_rate = kernel.plane(height) / kernel(np.array(1.0), np.array(1.0))
+    fitted = [  # by the source model, which gives each as its rate at 1 m
+        dict(s, width=s["core"], strength=s["strength"] * per_rate, z=s["strength"] / s["strength_sigma"])
+        for s in source.settings.get("sources", ())
+    ]
+    blur = max(height, 2 * source.grid.lattice.cell)
     return [
         Spot(s["x"], s["y"], "compact", np.nan, np.nan, max(s["width"], blur), s["strength"], s["z"])
-        for s in source.settings.get("compact_sources", ())
+        for s in (*source.settings.get("compact_sources", ()), *fitted)
         if s["z"] >= least
     ]
 
@@ -96,10 +103,13 @@ def find_hotspots(source: Map, least: float = 5.0, job: Job | None = None) -> Ho
     def column(name: str, kind: type = float) -> Any:
         return np.array([getattr(spot, name) for spot in spots], kind)
 
+    def rounded(name: str) -> Any:  # short enough for the screen of a handheld GPS
+        return np.array([float(f"{value:.4g}") for value in column(name)])
+
     rank = np.arange(1, len(spots) + 1)
     table = {"rank": rank, "name": np.array([f"HS{n:02}" for n in rank], str), "kind": column("kind", str)}
-    table |= {"peak": column("peak"), "base": column("base"), "unit": np.full(len(spots), source.unit)}
-    table |= {"radius_m": column("radius"), "strength": column("strength"), "z": column("z").round(1)}
+    table |= {"peak": rounded("peak"), "base": rounded("base"), "unit": np.full(len(spots), source.unit)}
+    table |= {"radius_m": rounded("radius"), "strength": rounded("strength"), "z": column("z").round(1)}
     table |= {"at_edge": column("at_edge", bool)}
     limit.quantity = "detection_limit"
     limit.settings = {"limit_of": "point source strength" if searched else "peak above its surroundings"}

@@ -6,14 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from radmap_core import feedback, units
 from radmap_core.assess.presets import PRESETS
 from radmap_core.errors import InputError, OptionError
 from radmap_core.geo.map import Map, opened_raster, read_map
+from radmap_core.physics.lattice import Array
 
+SURVEYED = "surveyed"  # a band of a map that reaches beyond its survey: 1 where the ground was seen
 _MOST_LEVELS = 20
-_HIGHEST_ON_FOOT = 3.0  # m: a detector that is carried or driven
+_LEAST_FILL = 9  # cells
+_NO_LEVELS = ("difference", "detection_limit")  # quantities that only share a unit with a preset
+HIGHEST_ON_FOOT = 3.0  # m: a detector that is carried or driven
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,36 @@ def name_of(source: Any, otherwise: str = "The map") -> str:
     return str(source) if isinstance(source, str | Path) else otherwise
 
 
+def _undeclared_fill(values: Array) -> Array:
+    """Cells that other software filled instead of leaving empty: such as −9999, or a margin of zeros."""
+    lowest = np.nanmin(values, initial=np.inf)
+    fill = values == lowest
+    if lowest == 0:
+        patch = ndimage.label(fill)[0]
+        at_edge = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
+        return fill & np.isin(patch, at_edge) & (np.bincount(patch.ravel())[patch] >= _LEAST_FILL)
+    return fill & (lowest <= -999 and lowest == np.round(lowest))
+
+
+def _known_cells(found: Map, source: Any) -> Array:
+    known = np.isfinite(found.estimate)
+    if isinstance(source, Map):
+        return known
+    with opened_raster(source) as raster:
+        declared = raster.nodata is not None
+    if not declared and (fill := _undeclared_fill(found.estimate)).any():
+        feedback.warn(
+            f"{source} states no nodata value, so its {fill.sum():,} cells of {found.estimate[fill][0]:g} "
+            "count as not surveyed. If they are measured values, give the raster another nodata value."
+        )
+        return known & ~fill
+    return known
+
+
 def open_map(source: Any, relative_error: float | None = None) -> Map:
     """A map with values in it. `relative_error`, in percent, is the σ of one that has none."""
     found = read_map(source)
-    known = np.isfinite(found.estimate)
+    known = _known_cells(found, source)
     if not known.any():
         raise InputError(f"{name_of(source)} has no cell with a value: give another map.")
     if found.crs is None and found.transform.is_identity:
@@ -51,17 +82,20 @@ def open_map(source: Any, relative_error: float | None = None) -> Map:
 
 
 def at_ground_level(source: Map) -> bool:
-    return (source.reference_height or 0) <= _HIGHEST_ON_FOOT
+    return (source.reference_height or 0) <= HIGHEST_ON_FOOT
 
 
 def usual_preset(source: Map) -> str | None:
     """The first preset in the map's unit, if the map holds what a preset speaks of."""
     fitting = (name for name, preset in PRESETS.items() if preset.unit == units.quantity(source.unit))
-    return next(fitting, None) if at_ground_level(source) else None
+    return next(fitting, None) if at_ground_level(source) and source.quantity not in _NO_LEVELS else None
 
 
 def _check_preset(source: Map, name: str, preset: str) -> None:
     unit = PRESETS[preset].unit
+    if source.quantity in _NO_LEVELS:
+        held = source.quantity.replace("_", " ")
+        raise OptionError(f"{name} holds a {held}, and --preset {preset} is for a level: give --thresholds.")
     if units.quantity(source.unit) != unit:
         tool = "dose-rate" if unit == units.MICROSIEVERT_PER_HOUR else "deposition"
         held = f"is in {source.unit}" if source.unit else "states no unit"
@@ -86,15 +120,35 @@ def with_background(source: Map) -> Map:
     )
 
 
+def as_surveyed(source: Map, lowest: Level) -> Map:
+    """Beyond the ground that was seen, a model of sources may warn, but it cannot clear."""
+    if SURVEYED not in source.extra:
+        return source
+    kept = (source.extra[SURVEYED].values >= 0.5) | (source.estimate >= lowest.value)
+    sigma = None if source.sigma is None else np.where(kept, source.sigma, np.nan)
+    return replace(source, estimate=np.where(kept, source.estimate, np.nan), sigma=sigma)
+
+
+def check_thresholds(thresholds: Sequence[float] | None, preset: str | None) -> None:
+    if thresholds and preset:
+        raise OptionError("--thresholds and --preset both set the levels: give one of them.")
+    if thresholds and len(thresholds) > _MOST_LEVELS:
+        raise OptionError(f"--thresholds has {len(thresholds)} levels: give at most {_MOST_LEVELS}.")
+
+
 def against_levels(
     source: Map, name: str, thresholds: Sequence[float] | None, preset: str | None
 ) -> tuple[Map, list[Level]]:
     """The map as the thresholds mean it, and the thresholds, rising."""
-    if thresholds and preset:
-        raise OptionError("--thresholds and --preset both set the levels: give one of them.")
+    check_thresholds(thresholds, preset)
+    source, levels = _levels(source, name, thresholds, preset)
+    return as_surveyed(source, levels[0]), levels
+
+
+def _levels(
+    source: Map, name: str, thresholds: Sequence[float] | None, preset: str | None
+) -> tuple[Map, list[Level]]:
     if thresholds:
-        if len(thresholds) > _MOST_LEVELS:
-            raise OptionError(f"--thresholds has {len(thresholds)} levels: give at most {_MOST_LEVELS}.")
         return source, [Level(value, source.unit) for value in sorted(set(thresholds))]
     if preset is None:
         preset = usual_preset(source)

@@ -1,14 +1,16 @@
 """Two maps, or a map and ground readings, brought to one grid, one height and one resolution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from pyproj import CRS
 from rasterio.warp import Resampling
 
 from radmap_core import feedback, units
 from radmap_core.assess.blur import FWHM, seen_from, smoothed
+from radmap_core.assess.levels import HIGHEST_ON_FOOT
 from radmap_core.assess.metrics import robust_line
 from radmap_core.errors import InputError
 from radmap_core.geo.crs import project
@@ -17,7 +19,8 @@ from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import Map
 from radmap_core.physics.kernels import KERNELS, Kernel
 from radmap_core.physics.lattice import Array, Lattice
-from radmap_core.survey.load import Loaded
+from radmap_core.survey.load import Loaded, load_survey
+from radmap_core.survey.read import read_survey
 
 _FEWEST_CELLS = 3
 _TRIAL_WIDTHS = (0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11)  # cells
@@ -60,10 +63,16 @@ def _blur_height(source: Map) -> float | None:
     return {"ground": 0.0, "readings": source.reference_height}.get(source.quantity)
 
 
-def _height_factor(source: Map, low: float | None, high: float | None) -> float:
-    """What turns a rate at height `high` into the rate at `low`, over flat, even ground."""
+def _height_factor(source: Map, height: float | None, unit: str) -> float:
+    """What turns the map's rates into those at `height` over flat, even ground, to set beside `unit`.
+
+    Between different quantities the gain takes the heights in, and so stays a calibration factor.
+    """
+    alike = not (source.unit and unit) or units.factor(source.unit, unit)
+    if not (alike and height and source.reference_height):
+        return 1.0
     kernel = kernel_of(source)
-    return float(kernel.plane(low) / kernel.plane(high)) if low and high else 1.0
+    return float(kernel.plane(height) / kernel.plane(source.reference_height))
 
 
 def _common_grid(first: Grid, second: Grid) -> Grid | None:
@@ -142,7 +151,7 @@ def match_maps(first: Map, second: Map, names: str, resolution: float | None, se
     if resolution is None:
         resolution = max(first.reference_height or 0, second.reference_height or 0, cell)
     shared = np.sqrt(max(resolution**2 - cell**2, 0)) / FWHM / cell
-    factor = _height_factor(second, first.reference_height, second.reference_height)
+    factor = _height_factor(second, first.reference_height, first.unit)
     return Pair(
         grid,
         _side(first, regrids[0], known, np.hypot(shared, extra[0]), seed),
@@ -152,9 +161,23 @@ def match_maps(first: Map, second: Map, names: str, resolution: float | None, se
     )
 
 
-def match_readings(source: Map, ground: Loaded, names: str) -> Pair:
-    """The map beside the mean reading in each cell that holds one. The map is brought to their height."""
+def _on_the_ground(readings: Any, options: Mapping[str, Any], crs: CRS | None) -> Loaded:
+    given = {key: value for key, value in options.items() if value is not None}
+    with feedback.listening(feedback.Quiet()):
+        survey = read_survey(readings, given)
+    height = survey.column("height")
+    if height is not None and not survey.reduced and np.mean(height > HIGHEST_ON_FOOT) > 0.5:
+        raise InputError(
+            f"{survey.name} was measured from about {np.nanmedian(height):.0f} m, not on the ground: map it "
+            "with reconstruct, and compare the two maps."
+        )
+    return load_survey(readings, given | {"height": 1.0}, crs)
+
+
+def match_readings(source: Map, table: Any, options: Mapping[str, Any], names: str) -> Pair:
+    """The map beside the mean reading in each cell that holds one. The map is brought to 1 m."""
     source = without_scale_error(whole := source.on(source.grid.metric()))
+    ground = _on_the_ground(table, {**options, "crs": options["crs"] if source.crs else "local"}, source.crs)
     lattice, readings = source.grid.lattice, ground.readings
     inside = lattice.holds(readings.x, readings.y)
     cells = np.ravel_multi_index(lattice.index(readings.x[inside], readings.y[inside]), lattice.shape, "clip")
@@ -163,8 +186,7 @@ def match_readings(source: Map, ground: Loaded, names: str) -> Pair:
     if known.sum() < _FEWEST_CELLS:
         raise InputError(f"{names} share fewer than {_FEWEST_CELLS} cells: check their coordinate systems.")
     total = np.bincount(cells, readings.value[inside], count.size).reshape(lattice.shape)
-    height = 1.0 if readings.height is None else float(np.median(readings.height))
-    factor = _height_factor(source, height, source.reference_height)
+    factor = _height_factor(source, 1.0, ground.survey.unit)
     mapped = Side(np.where(known, source.estimate, np.nan), source.sigma, source.unit, whole.scale_error)
     # A spot reading strays from its cell's mean by more than it can tell, so its σ is left to the scatter.
     measured = Side(np.where(known, total / np.maximum(count, 1), np.nan), None, ground.survey.unit)

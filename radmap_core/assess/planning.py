@@ -17,7 +17,7 @@ from radmap_core.physics.lattice import Array, Lattice
 _MOST_CELLS = 250_000
 _MOST_STOPS = 2000
 _CERTAIN = 0.005
-_SETTLED = 0.8  # the share of the doubt that one stop removes straight below it
+_SETTLED = 0.5  # the share of the doubt that one stop removes straight below it
 _SHARED_BY = (1, 5, 25)  # from staying near to ranging far: each is tried, and the best route kept
 _WORTHWHILE = 0.002  # of the best stop's gain
 
@@ -49,8 +49,8 @@ def untangled(route: Array, pinned: bool) -> Array:
         improved = False
         for first in range(1, len(path) - 2):
             lasts, afters = path[first + 1 : -1], path[first + 2 :]
-            legs = np.nan_to_num(np.abs([afters - lasts, lasts - path[first - 1], afters - path[first]]))
-            saved = np.nan_to_num(abs(path[first] - path[first - 1])) + legs[0] - legs[1] - legs[2]
+            legs = np.fmax(np.abs([afters - lasts, lasts - path[first - 1], afters - path[first]]), 0)
+            saved = np.fmax(abs(path[first] - path[first - 1]), 0) + legs[0] - legs[1] - legs[2]
             if saved.max() > 1e-6:
                 stretch = slice(first, first + 2 + saved.argmax())
                 path[stretch], improved = path[stretch][::-1].copy(), True
@@ -110,9 +110,8 @@ def _settled(route: Array, risk: Array, lattice: Lattice, swath: float) -> float
     along = np.concatenate([[0], _legs(route).cumsum()])
     points = np.interp(np.linspace(0, along[-1], int(2 * along[-1] / swath) + 2), along, route)
     cells = np.column_stack([axis[risk > 0] for axis in lattice.centres()])
-    apart = cKDTree(np.column_stack([points.real, points.imag])).query(cells, distance_upper_bound=4 * swath)[
-        0
-    ]
+    passed = cKDTree(np.column_stack([points.real, points.imag]))
+    apart = passed.query(cells, distance_upper_bound=4 * swath)[0]
     return float(risk[risk > 0] @ np.exp(-((apart / swath) ** 2) / 2))
 
 
@@ -137,4 +136,5 @@ def plan_route(risk: Array, lattice: Lattice, budget: float, swath: float, start
     errand = _Errand(places, gain[worth], first, start is not None, budget, swath)
     routes = [errand.route(shared_by) for shared_by in feedback.steps(_SHARED_BY, "Planning")]
     best = max(routes, key=lambda route: _settled(route, risk, lattice, swath))
+    best = best[np.append(True, _legs(best) > 0)]
     return best[:0] if start is not None and len(best) <= 2 else best

@@ -29,6 +29,7 @@ from radmap_core.geo.layer import Layer
 from radmap_core.mapping.job import Job
 
 _FRAMES = {DIRECT: "Direct prediction (frame B)", FOOTPRINT: "Map through the footprint (frame A)"}
+_SHOWN = ["frame", "rank", "method", "rmse", "mae", "bias", "r2", "ccc", "within_2_sigma", "p_against_best"]
 _MOST_DOTS = 5000
 _ACROSS = 4
 
@@ -97,19 +98,7 @@ def rank_methods(
         scale == "log" if scale else job.loaded.survey.on_ground,
     )
     table = scoring.table(predictions)
-    shown = [
-        "frame",
-        "rank",
-        "method",
-        "rmse",
-        "mae",
-        "bias",
-        "r2",
-        "ccc",
-        "within_2_sigma",
-        "p_against_best",
-    ]
-    feedback.note(table[shown].to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
+    feedback.note(table[_SHOWN].to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
     settings = {"methods": names, "split": split, "buffer": buffer, "threshold": scoring.threshold}
     best = table.iloc[0]
     draw = partial(_draw, table=table, predictions=predictions, scoring=scoring, unit=job.context.unit)

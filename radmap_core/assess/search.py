@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 from radmap_core.assess.matched import Patch, Samples
 from radmap_core.assess.peaks import Spot
+from radmap_core.assess.validation import seen_by_detector
 from radmap_core.geo.grid import Grid
 from radmap_core.mapping.coverage import covered, reach
 from radmap_core.mapping.job import Job
@@ -37,8 +38,6 @@ def _even_ground(job: Job, readings: Readings) -> Array:
     terrain = context.site.terrain(context.lattice)
     if job.loaded.survey.on_ground or (terrain.water is None and terrain.elevation is None):
         return height_gain(readings, context)
-    from radmap_core.assess.validation import seen_by_detector
-
     land = np.ones(context.lattice.shape) if terrain.water is None else 1 - 0.97 * terrain.water
     return seen_by_detector(context, land, readings)
 
@@ -51,9 +50,8 @@ def _samples(job: Job, lag: float) -> Samples:
     # Near 0 a log would blow noise up, so low rates are lifted to a few times their scatter.
     low = value <= np.median(value)
     scatter = np.quantile(np.abs(np.diff(value))[low[1:]], 0.9) / 2.3 if low[1:].any() else 0.0
-    lift = max(4 * scatter - np.quantile(value, 0.1), scatter - value.min(), 0) + 1e-9 * (
-        np.abs(value).max() or 1
-    )
+    lift = max(4 * scatter - np.quantile(value, 0.1), scatter - value.min(), 0)
+    lift += 1e-9 * (np.abs(value).max() or 1)
     table = pd.DataFrame({"x": readings.x, "y": readings.y, "value": value + lift})
     table["height"] = height if readings.height is None else readings.height
     table["even"] = np.log(_even_ground(job, readings))

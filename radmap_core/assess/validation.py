@@ -13,7 +13,7 @@ from radmap_core.assess import metrics
 from radmap_core.assess.blur import filled
 from radmap_core.assess.splits import Fold
 from radmap_core.errors import OptionError
-from radmap_core.mapping.choice import best_fit
+from radmap_core.mapping.choice import AERIAL_METHOD, best_fit
 from radmap_core.mapping.job import Job
 from radmap_core.methods.base import Context, Estimate, Fit, Readings
 from radmap_core.methods.baselines import BASELINES
@@ -49,13 +49,13 @@ def chosen_methods(job: Job, names: Sequence[str] | None) -> list[str]:
     """The methods to rank, each of which is sure to suit the survey."""
     count, on_ground = len(job.readings), job.loaded.survey.on_ground
     if not names:
-        return [*(["gp"] if can_invert(job) else ["source-gp"] if on_ground else []), "kriging", "idw"]
+        usual = [AERIAL_METHOD] if can_invert(job) else ["source-gp"] if on_ground else []
+        return [*usual, "kriging", "idw"]
     chosen = [name for name in names if name != "all"]
     if "all" in names:
-        chosen += [name for name, entry in METHODS.items() if can_invert(job) or not entry.inverts]
+        suited = [name for name, entry in METHODS.items() if can_invert(job) or not entry.inverts]
+        chosen += [name for name in suited if on_ground or name != "source-gp"]
         chosen += [name for name, baseline in BASELINES.items() if count <= baseline.most_readings]
-        if not on_ground:
-            chosen.remove("source-gp")
     for name in chosen:
         if name in METHODS:
             job.method(name)

@@ -18,8 +18,6 @@ from radmap_core.geo.grid import Grid
 from radmap_core.geo.layer import Layer
 from radmap_core.geo.map import Map
 
-_SWATH = 0.7  # of the height: how far to the side a pass still sharpens the map
-
 
 @dataclass
 class Waypoints(Layer):
@@ -55,7 +53,9 @@ def plan_waypoints(
     height = height or max(source.reference_height or 0, 3 * lattice.cell)
     home = None if start is None else _take_off(start, source.grid, metric.grid, budget)
     risk = doubt(metric, levels)
-    route = plan_route(risk, lattice, budget, _SWATH * height, home)
+    route = plan_route(
+        risk, lattice, budget, height, home
+    )  # a pass sharpens the map as far to the side as it is high
     if not len(route):
         feedback.note("No boundary within reach is in doubt, so there is nothing to fly.")
     legs = np.abs(np.diff(route, prepend=route[:1]))
@@ -64,7 +64,7 @@ def plan_waypoints(
     table = {"order": order, "name": names, "leg_m": legs.round(1), "distance_m": legs.cumsum().round(1)}
     lines = [shapely.linestrings(route.real, route.imag)] if len(route) > 1 else []
     line = geopandas.GeoDataFrame(
-        {"name": "RadMap plan", "length_m": [legs.sum()] * len(lines)}, geometry=lines
+        {"name": "RadMap plan", "length_m": [legs.sum().round(1)] * len(lines)}, geometry=lines
     )
     return Waypoints(
         point_layer(table, route.real, route.imag, metric.crs).frame,

@@ -1,16 +1,19 @@
 """Where a map reaches each threshold: the best estimate, a cautious boundary, and what is left."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import geopandas
 import numpy as np
 import shapely
 from rasterio.features import shapes
+from scipy.special import ndtri
 
 from radmap_core import feedback
 from radmap_core.assess.levels import Level
+from radmap_core.files import FilePath
 from radmap_core.geo.draws import draw_maps, draws_to_make, exceedance
 from radmap_core.geo.grid import Grid
 from radmap_core.geo.layer import Layer
@@ -22,6 +25,10 @@ _EQUAL_AREA = 6933
 
 @dataclass
 class Zones(Layer):
+    def save(self, path: FilePath) -> None:
+        named = Path(path).suffix.lower() == ".kml"  # its viewers list and label shapes by their name
+        Layer.save(replace(self, frame=self.frame.assign(name=self.frame["zone"])) if named else self, path)
+
     def plot(self, axes: Any = None, **style: Any) -> Any:
         return self.frame.plot(ax=axes, **{"column": "zone", "legend": True} | style)
 
@@ -30,12 +37,15 @@ def cautious_cells(source: Map, level: float, chance: Array, confidence: float) 
     """The best estimate, and the likeliest cells that hold `confidence` of the area that reaches `level`.
 
     The area that they are expected to miss is kept to two thirds of what is allowed, since any one site
-    departs from the expectation. At 95%, a cell with a chance of 10% is always in, and one under 2.5% never.
+    departs from the expectation. At 95%, the least chance that gets a cell in lies between 2.5% and 10%.
     """
+    assert source.sigma is not None
     rising, allowed = np.sort(chance[chance > 0]), 1 - confidence
     missed = np.cumsum(rising, dtype=float)
     cut = rising[np.searchsorted(missed, missed[-1] * allowed * 2 / 3)] if len(rising) else 1
-    return (chance >= np.clip(cut, allowed / 2, 2 * allowed)) | (source.estimate >= level)
+    # A log-normal's chance falls again once σ dwarfs its mean, but knowing less must never clear a cell.
+    within_reach = source.estimate + ndtri(max(1 - 2 * allowed, 0.5)) * source.sigma >= level
+    return (chance >= np.clip(cut, allowed / 2, 2 * allowed)) | within_reach
 
 
 def outline(cells: Array, grid: Grid) -> shapely.MultiPolygon:

@@ -109,7 +109,6 @@ def compare(
     from radmap_core.assess.comparison import compare_pair
     from radmap_core.assess.levels import is_map, name_of, open_map
     from radmap_core.assess.matching import match_maps, match_readings
-    from radmap_core.survey.load import load_survey
 
     source, options = open_map(first), {"value": value, "crs": crs}
     names = f"{name_of(first)} and {name_of(second, 'the second input')}"
@@ -118,8 +117,4 @@ def compare(
         return compare_pair(match_maps(source, open_map(second), names, resolution, seed))
     if resolution is not None:
         raise OptionError("--resolution is for two maps, as readings are compared cell by cell: drop it.")
-    options |= {"height": 1.0, "crs": "local" if source.crs is None else crs}
-    ground = load_survey(
-        second, {k: v for k, v in options.items() if v is not None}, source.grid.metric().crs
-    )
-    return compare_pair(match_readings(source, ground, names))
+    return compare_pair(match_readings(source, second, options, names))

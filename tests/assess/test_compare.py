@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from affine import Affine
-from made_maps import GRID, LATTICE, SOUTH, WEST, bell, made, measured
+from made_maps import GRID, LATTICE, SOUTH, UTM, WEST, bell, flight, made, measured
 from pyproj import CRS
 from scipy.ndimage import gaussian_filter
 
@@ -93,3 +93,25 @@ def test_maps_of_different_places_are_refused():
     away = Grid.of(replace(LATTICE, west=WEST + 5000), GRID.crs)
     with pytest.raises(radmap_core.RadMapError, match="share no surveyed ground"):
         radmap_core.compare(made(GROUND), made(GROUND, grid=away))
+
+
+def test_between_quantities_the_gain_is_the_calibration_factor_whatever_the_heights():
+    aerial = made(GROUND, 0.03, unit="cps", quantity="ground", reference_height=50)
+    dose = made(GROUND / 5000, 0.03, unit="µSv/h", quantity="dose_rate", reference_height=1)
+    x, y = (axis[::4, ::4].ravel() for axis in LATTICE.centres())
+    walk = pd.DataFrame({"x": x, "y": y, "dose_rate (uSv/h)": GROUND[::4, ::4].ravel() / 5000})
+    for result in (radmap_core.compare(aerial, dose), radmap_core.compare(aerial, walk, crs=UTM)):
+        assert result.figures["gain"] == pytest.approx(1 / 5000, rel=0.01)
+
+
+def test_unchanged_has_a_limit():
+    first = made(1000, 0.05)
+    limit = radmap_core.compare(first, first).figures["least_change_marked"]
+    for times, marked in ((0.7, False), (1.4, True)):
+        second = replace(first, estimate=first.estimate - times * limit * bell(500, 400, 60))
+        assert change(radmap_core.compare(first, second)).any() == marked
+
+
+def test_a_flight_is_not_taken_for_ground_readings():
+    with pytest.raises(radmap_core.RadMapError, match="measured from about 30 m"):
+        radmap_core.compare(made(GROUND, unit="cps"), flight(), crs=UTM)

@@ -4,6 +4,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from made_maps import UTM, flight
 
 import radmap_core
@@ -93,6 +94,7 @@ def test_figures_read_as_people_write_them():
         "1,230,000", "1,000", "0.000123", "20", "–",
     ]  # fmt: skip
     assert [wording.percent(v) for v in (0, 0.001, 0.999, 1)] == ["0%", "under 1%", "over 99%", "100%"]
+    assert [wording.area(v, whole=1e7).split() for v in (1234, 1e7)] == [["0.12", "ha"], ["1,000", "ha"]]
 
 
 def test_a_reading_above_a_level_is_named_even_if_the_map_averages_it_away():
@@ -101,4 +103,17 @@ def test_a_reading_above_a_level_is_named_even_if_the_map_averages_it_away():
     table = pd.concat([table, walk(lambda x, y: 0.1 + 0 * x).iloc[[100] * 5] * [1, 1, 1.01]])
     study = radmap_core.report(table, crs="local").study
     assert not study.zone_rows[0].best
-    assert any("The highest reading, 0.24" in line for line in wording.cautions(study))
+    said = " ".join(" ".join(wording.cautions(study)).split())
+    assert "The highest reading, 0.24" in said and "Measure again at x = 20.0 m, y = 15.0 m" in said
+
+
+def test_a_source_model_warns_beyond_the_survey_but_clears_nothing_there(tmp_path):
+    table = walk(lambda x, y: 0.05 + 40 / (1 + (x - 21) ** 2 + (y - 12) ** 2))
+    result = radmap_core.report(table, crs="local", extent=[0, -40, 200, 40], cell_size=1, output=tmp_path)
+    assert result.figures["method"] == "source-gp"
+    assert re.search(
+        r"a source at x = 2[01]\.\d m, y = 1[12]\.\d m.*about 4\d µSv/h at 1 m", text_of(tmp_path)
+    )
+    assert result.study.hotspots.frame.kind.tolist() == ["compact"]
+    for zones in (result.study.zones.frame, radmap_core.zones(tmp_path / "ground.tif").frame):
+        assert zones[zones.intersects(shapely.Point(150, 20))].kind.tolist() == ["unsurveyed"]

@@ -3,12 +3,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from made_maps import UTM, flight
+from made_maps import SOUTH, UTM, WEST, flight
 from scipy.spatial import cKDTree
 
 import radmap_core
 from radmap_core.assess.splits import make_folds
-from radmap_core.assess.validation import default_buffer
+from radmap_core.assess.validation import default_buffer, held_out
 from radmap_core.mapping.job import open_job
 from radmap_core.methods.baselines import BASELINES
 from radmap_core.tools.validate import BASELINE_NAMES
@@ -59,6 +59,25 @@ def test_held_out_values_never_reach_their_predictions(options):
     assert (after.observed > before.observed).all()
     assert after.predicted.tolist() == before.predicted.tolist()
     assert after.sigma.fillna(0).tolist() == before.sigma.fillna(0).tolist()
+
+
+@pytest.mark.parametrize("name", ["gp", "source-gp"])
+def test_nor_do_they_reach_a_fitted_prior_source_or_lag(name):
+    if name == "gp":
+        table, options = flight(plume, side=240), {"crs": UTM}
+    else:
+        table, options = (
+            flight(lambda x, y: 30 + 9e5 / (400 + (x - 100) ** 2 + (y - 130) ** 2), side=240),
+            {"crs": "local"},
+        )
+        table = table.assign(x=(table.x - WEST) / 20, y=(table.y - SOUTH) / 20, height=1)
+    table["time"] = np.arange(len(table))
+    before = open_job(table, options)
+    fold = make_folds(before.readings, "blocks", 4)[0]
+    table.loc[fold.test, "cps"] += 200
+    one, other = (held_out(job, [name], [fold]) for job in (before, open_job(table, options)))
+    assert (other.observed > one.observed).all()
+    pd.testing.assert_frame_equal(one[["predicted", "sigma"]], other[["predicted", "sigma"]])
 
 
 def test_both_frames_are_ranked_and_written(tmp_path):

@@ -1,8 +1,11 @@
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import geopandas
 import numpy as np
+import pandas as pd
 import pytest
+import rasterio
 import shapely
 from affine import Affine
 from made_maps import GRID, LATTICE, SOUTH, WEST, bell, made, measured
@@ -88,6 +91,7 @@ def test_a_preset_follows_the_unit_and_counts_the_background():
         (made(HILL, 0.1), {"preset": "japan"}, "states no unit"),
         (made(HILL, 0.1, unit="µSv/h", reference_height=50), {"preset": "japan"}, "rate at 50 m"),
         (made(HILL, 0.1, unit="cps"), {}, "give --thresholds"),
+        (made(HILL, 0.1, unit="µSv/h", quantity="difference"), {"preset": "japan"}, "holds a difference"),
         (made(np.nan), {"thresholds": [1]}, "no cell with a value"),
         (made(HILL), {"thresholds": [1], "probability": "chance.tif"}, "no sigma band"),
     ],
@@ -126,3 +130,36 @@ def test_a_settled_map_needs_no_flight(tmp_path):
     paths = {"output": tmp_path / "plan.gpkg", "route": tmp_path / "route.kml"}
     plan = radmap_core.plan(made(1, 0.1), thresholds=[LATTICE.cell], budget=1000, **paths)
     assert plan.figures["waypoints"] == len(geopandas.read_file(paths["output"])) == 0
+
+
+def test_a_route_repeats_no_waypoint():
+    plan = radmap_core.plan(made(HILL, 0.1), thresholds=[3], budget=1)
+    assert plan.figures["waypoints"] == 1
+
+
+def test_knowing_less_never_clears_a_cell():
+    shares = np.geomspace(0.01, 1e4, GRID.shape[1]) + np.zeros(GRID.shape)
+    below = radmap_core.zones(made(1, shares), thresholds=[2]).frame.set_index("kind").geometry["below"]
+    assert shares[geometry_mask([below], GRID.shape, GRID.transform, invert=True)].max() < 1
+
+
+@pytest.mark.parametrize("fill, nodata, hectares", [(-9999, None, 10), (0, None, 10), (0, -1, 0)])
+def test_a_fill_value_that_a_raster_does_not_declare_is_not_clean_ground(tmp_path, fill, nodata, hectares):
+    values, path = HILL.copy(), tmp_path / "other.tif"
+    values[:10], values[30, 5] = fill, 0
+    profile = {"crs": GRID.crs, "transform": GRID.transform, "dtype": "float32", "nodata": nodata}
+    with rasterio.open(path, "w", "GTiff", *GRID.shape[::-1], 1, **profile) as raster:
+        raster.write(values, 1)
+    assert radmap_core.zones(path, thresholds=[1]).figures["not surveyed (ha)"] == hectares
+
+
+def test_names_stay_text_in_every_format(tmp_path):
+    unit = '=1+1<b>&"]]>'
+    source = made(HILL, 0.05, unit=unit)
+    radmap_core.zones(source, thresholds=[3], output=tmp_path / "zones.kml")
+    for ending in ("kml", "gpx", "csv"):
+        radmap_core.hotspots(source, output=tmp_path / f"spots.{ending}")
+    for name in ("zones.kml", "spots.kml", "spots.gpx"):
+        assert any(unit in text for text in ElementTree.parse(tmp_path / name).getroot().itertext())
+    assert pd.read_csv(tmp_path / "spots.csv").unit[0] == f"'{unit}"
+    assert "<name>below 3 " in (tmp_path / "zones.kml").read_text("utf-8")

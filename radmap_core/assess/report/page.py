@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def _without_folders(text: str, given: Mapping[str, Any]) -> str:
     return text
 
 
-def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     def text(value: Any) -> str:
         if isinstance(value, Mapping):
             return ", ".join(f"{name} {shown}" for name, shown in _flattened(value))
@@ -76,11 +77,11 @@ def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[
 
     for key, value in settings.items():
         if value is not None:
-            yield prefix + key.replace("_", " "), text(value)
+            yield key.replace("_", " "), text(value)
 
 
 def _pictures(study: Study) -> dict[str, Picture]:
-    job, ground, zoned = study.job, study.ground, study.zoned
+    job, ground, zoned = study.job, study.within_zones(study.ground), study.zoned
     sheet = Sheet(job.grid, job.context.site.terrain(job.grid.lattice).water)
     unit = f" ({ground.unit})" if ground.unit else ""
     pictures = {
@@ -127,9 +128,8 @@ def _render(study: Study, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        name: getattr(wording, name) for name in ("amount", "area", "number", "percent", "place")
-    }
+    environment.filters |= {name: getattr(wording, name) for name in ("amount", "number", "percent", "place")}
+    environment.filters["area"] = partial(wording.area, whole=study.surveyed)
     drawn = feedback.steps(list(_pictures(study).items()), "Drawing")
     images = {
         name: "data:image/png;base64," + base64.b64encode(picture.png()).decode() for name, picture in drawn
@@ -152,11 +152,8 @@ def make_report(given: Mapping[str, Any], settings: dict[str, Any], simulated: b
         study = make_study(job, calibration, given.get("thresholds"), given.get("preset"), given)
     parts = _parts(study, settings)
     context = job.context
-    used = {
-        "crs": job.grid.crs.name if job.grid.crs else "local",
-        "reference_height": context.reference_height,
-    }
-    used |= {"air_attenuation": context.kernel.mu, "seed": context.seed} | study.zones.settings
+    used = {"crs": job.grid.crs.name if job.grid.crs else "local", "seed": context.seed}
+    used |= {"reference_height": context.reference_height, "air_attenuation": context.kernel.mu}
     html = _render(
         study,
         title=given["title"],
@@ -165,7 +162,7 @@ def make_report(given: Mapping[str, Any], settings: dict[str, Any], simulated: b
         warnings=[_without_folders(text, given) for text in dict.fromkeys(recorder.warnings)],
         settings={
             "Given": list(_flattened(settings)),
-            "Chosen or fitted": list(_flattened(used | study.ground.settings)),
+            "Chosen or fitted": list(_flattened(used | study.zones.settings | study.ground.settings)),
             "Calibration": list(_flattened(study.dose.settings if study.dose else {})),
         },
         files={name: FILES[name] for name in parts},

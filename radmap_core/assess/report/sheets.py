@@ -153,9 +153,8 @@ class Sheet:
         return self._picture(content, 3.6)
 
     def dots(self, axes: Any, readings: Readings, **style: Any) -> Any:
-        order = np.argsort(readings.value)[::-1][:: len(readings) // _MOST_DOTS + 1][
-            ::-1
-        ]  # the highest on top
+        step = len(readings) // _MOST_DOTS + 1
+        order = np.argsort(readings.value)[::-step][::-1]  # the highest is kept, and lies on top
         size = float(np.clip(20_000 / len(order), 1.5, 14))
         return axes.scatter(readings.x[order], readings.y[order], size, readings.value[order], lw=0, **style)
 

@@ -10,16 +10,26 @@ import pandas as pd
 
 from radmap_core import feedback, units
 from radmap_core.assess.hotspots import find_hotspots, peak_and_base
-from radmap_core.assess.levels import Level, against_levels, at_ground_level, usual_preset, with_background
+from radmap_core.assess.levels import (
+    SURVEYED,
+    Level,
+    against_levels,
+    as_surveyed,
+    at_ground_level,
+    check_thresholds,
+    usual_preset,
+    with_background,
+)
 from radmap_core.assess.presets import PRESETS
 from radmap_core.assess.splits import make_folds
 from radmap_core.assess.validation import Scoring, default_split, held_out
 from radmap_core.assess.zoning import find_zones
 from radmap_core.errors import OptionError, RadMapError
 from radmap_core.geo.layer import Layer
-from radmap_core.geo.map import Map
+from radmap_core.geo.map import Band, Map
 from radmap_core.mapping.choice import best_fit
 from radmap_core.mapping.job import Job
+from radmap_core.methods.catalog import METHODS
 
 _FOLDS = 4
 _MOST_SPOTS = 20  # on the page
@@ -64,9 +74,7 @@ class Study:
         frame = self.zones.frame
 
         def total(kind: str, number: int, column: str = "area_m2") -> float:
-            return float(
-                frame.loc[(frame["kind"] == kind) & (frame["level"] == number), column].sum(min_count=0)
-            )
+            return float(frame.loc[(frame["kind"] == kind) & (frame["level"] == number), column].sum())
 
         return [
             ZoneRow(
@@ -84,14 +92,23 @@ class Study:
         below = self.zones.frame.query("kind == 'below'")["area_m2"].sum()
         return float(below + max(self.zone_rows[0].best, self.zone_rows[0].cautious))
 
+    def within_zones(self, source: Map) -> Map:
+        """A map without the ground that the zones call not surveyed."""
+        return replace(source, estimate=np.where(np.isnan(self.zoned.estimate), np.nan, source.estimate))
+
     @property
     def to_dose(self) -> float | None:
         """The dose rate at 1 m for each unit of the ground map, if that is known."""
         return self.dose.settings["factor"] if self.dose else 1.0 if self.is_dose else None
 
     @property
+    def searched(self) -> bool:
+        """Whether the readings were searched for point sources, and not only the map for peaks."""
+        return self.hotspots.companions["limit"].settings["limit_of"].startswith("point")
+
+    @property
     def limit_name(self) -> str:
-        if not self.hotspots.companions["limit"].settings["limit_of"].startswith("point"):
+        if not self.searched:
             return "rise above its surroundings"
         return "dose rate 1 m from the source" if self.to_dose else "added reading straight above the source"
 
@@ -100,10 +117,10 @@ class Study:
         """The detection limit as something that a meter would show."""
         limit, context = cast(Map, self.hotspots.companions["limit"]), self.job.context
         factor = self.to_dose or 1.0
-        if "source" in self.limit_name:
+        if self.searched:
             height = np.array(1.0 if self.to_dose else context.reference_height or 1.0)
             factor *= float(context.kernel(height, np.array(1.0)) / context.kernel.plane(height))
-        return replace(limit, estimate=limit.estimate * factor, unit=self.zoned.unit)
+        return self.within_zones(replace(limit, estimate=limit.estimate * factor, unit=self.zoned.unit))
 
     @property
     def limits(self) -> list[float]:
@@ -142,7 +159,7 @@ def _relative_levels(source: Map) -> list[Level]:
         Level(
             float(f"{times * typical:.2g}"),
             source.unit,
-            f"about {word} the site's usual level; no legal limit",
+            f"about {word} the usual level here, not a legal limit",
         )
         for times, word in ((2, "twice"), (5, "five times"))
     ]
@@ -176,8 +193,7 @@ def _check_options(job: Job, calibration: Mapping[str, Any], thresholds: Any, pr
     given = [key for key in ("factor", "ground") if calibration[key] is not None]
     if len(given) == 2:
         raise OptionError("--factor and --ground both calibrate the map: give one of them.")
-    if thresholds and preset:
-        raise OptionError("--thresholds and --preset both set the levels: give one of them.")
+    check_thresholds(thresholds, preset)
     if preset and PRESETS[preset].unit != (
         units.MICROSIEVERT_PER_HOUR if given else units.quantity(survey.unit)
     ):
@@ -203,6 +219,10 @@ def make_study(
     ground = job.draw(method, fit)
     next(stages)
     dose = _dose(ground, job, calibration, options)
+    if METHODS[method].fills:
+        seen = Band(job.grid.resample(job.seen().astype(np.float32), ground.grid))
+        for made in filter(None, (ground, dose)):
+            made.extra = made.extra | {SURVEYED: seen}
     zoned = dose or ground
     if dose is None and units.is_dose_rate(ground.unit) and at_ground_level(ground):
         zoned = with_background(ground)
@@ -210,6 +230,7 @@ def make_study(
         zoned, levels = against_levels(zoned, job.loaded.survey.name, thresholds, preset)
     else:
         levels = _relative_levels(zoned)
+        zoned = as_surveyed(zoned, levels[0])
     zones = find_zones(zoned, levels, seed=job.context.seed)
     hotspots = find_hotspots(ground, job=job)
     next(stages)
