@@ -3,6 +3,8 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import erf
 from scipy.stats import spearmanr
 from walks import context_of, log_error, map_and_truth, walked
 
@@ -143,6 +145,35 @@ def test_hot_spots_on_uneven_ground_are_found_in_cps():
     for spot in spots:
         source = nearest(sources, spot)
         assert np.hypot(source["x"] - spot.x, source["y"] - spot.y) < 1.5
+
+
+def outdoors(rate, wander, seed):
+    """Lines 3 m apart, under a GNSS fix that wanders by `wander` metres."""
+    rng, (line, step) = np.random.default_rng(seed), np.divmod(np.arange(1200), 60)
+    x, y = 3.0 * line, np.where(line % 2, 59.0 - step, step)
+    error = gaussian_filter1d(rng.normal(size=(2, 1200)), 15, axis=1)
+    logged = np.array([x, y]) + wander * error / error.std()
+    return Readings(*logged, rng.poisson(100 * (0.1 + rate(x, y))) / 100, time=np.arange(1200.0))
+
+
+def point(east, north, strength):
+    return lambda x, y: strength / ((x - east) ** 2 + (y - north) ** 2 + 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_contaminated_patch_does_not_pass_for_sources(seed):
+    def across(offset):
+        return (erf((4 - offset) / 1.5) + erf((4 + offset) / 1.5)) / 2
+
+    readings = outdoors(lambda x, y: 3 * across(x - 30) * across(y - 30), seed / 2, seed)
+    assert fitted(readings).settings["gate"] != "adequate"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wandering_fix_adds_no_source_and_a_close_pair_stays_two(seed):
+    one, other = point(25, 30, 50), point(31, 35, 20)
+    assert [source["kind"] for source in fitted(outdoors(one, 2, seed)).settings["sources"]] == ["bare"]
+    assert len(fitted(outdoors(lambda x, y: one(x, y) + other(x, y), 0.3, seed)).settings["sources"]) == 2
 
 
 def test_the_papers_gate_passes_one_beam_and_rejects_wrong_templates():

@@ -14,6 +14,7 @@ TOLERANCE = 0.06  # of the misfit, in log10: 15%
 LOOSE_TOLERANCE = 0.14  # for a template that knows nothing of the lag or of scatter: about 40%
 AROUND = np.append(0, np.exp(2j * np.pi * np.arange(8) / 8))
 _TOGETHER = 5
+_NEAR_SOURCES = 1.5  # times the tolerance, where the sources shine and the field is steep
 _UNEXPLAINED = 0.22  # of the rise in the readings where the sources shine
 
 
@@ -42,10 +43,12 @@ def judge(template: Template, problem: Problem) -> tuple[str, float]:
     """
     missed = misses(template, problem.exposure, problem.level, problem.scales, problem.scales.step / 3)
     misfit = root_mean_square(missed, problem.weight)
-    if misfit <= TOLERANCE:
-        return ADEQUATE, misfit
     ambient = np.exp(template.common[BACKGROUND])
     lit = problem.weight * (1 - ambient / problem.exposure.expected(template)) ** 4 + 1e-12
+    # In a wide survey, the quiet ground would hide any misfit near the sources.
+    misfit = max(misfit, root_mean_square(missed, lit) / _NEAR_SOURCES)
+    if misfit <= TOLERANCE:
+        return ADEQUATE, misfit
     rise = root_mean_square(problem.level - np.median(problem.level), lit) / np.log(10)
     # Enough sources can mimic any ground, so more of them have to explain more.
     allowed = _UNEXPLAINED * rise / np.sqrt(len(template.sources))

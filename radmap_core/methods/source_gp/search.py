@@ -28,6 +28,7 @@ _NEIGHBOURS = 6
 _STARTS = 4  # of a beam, that are fitted
 _CUT = 0.75  # of the misfit, that may remain after adding a source within another's beam
 _MARGIN = 0.12  # by which sources must predict better than no source: rough ground comes near by chance
+_NEAR = 4  # gaps between passes, within which one source may be patching another
 
 
 class _Neighbours:
@@ -53,8 +54,8 @@ class Search:
         np.fill_diagonal(distance, np.inf)
         step = problem.scales.step
         self.near = _Neighbours(distance, step)
-        gap = min(max(spacing, 4 * step), problem.scales.span / 8)
-        self.far = _Neighbours(np.where(distance < gap, np.inf, distance), step)
+        self.gap = min(max(spacing, 4 * step), problem.scales.span / 8)
+        self.far = _Neighbours(np.where(distance < self.gap, np.inf, distance), step)
 
     def score(self, template: Template) -> float:
         """The negative log-likelihood of what other residuals cannot predict, plus a price per parameter.
@@ -109,9 +110,22 @@ class Search:
             beams = len(template.sources[number]) == BEAM and BEAM in map(len, rest.sources)
             slight = self.problem.misfit(template) > _CUT * self.problem.misfit(rest)
             patch = slight and (beams or template.lights(number))
-            if patch or self.score(rest) < self.score(template):
+            if patch or self._crowds(template, number, rest) or self.score(rest) < self.score(template):
                 template = rest
         return template
+
+    def _crowds(self, template: Template, number: int, rest: Template) -> bool:
+        """Whether this source only helps a neighbour to mimic a patch of ground, or a wandering GNSS fix."""
+        source, problem = template.sources[number], self.problem
+        if np.exp(source[CORE]) > 3 * problem.prior.core:  # a glow, as of scatter
+            return False
+        place = complex(*source[:2])
+        apart = min(abs(complex(*other[:2]) - place) for other in template.without(number).sources)
+        if apart < self.gap and len(source) == BARE:  # the track cannot tell the two apart
+            return True
+        near = problem.weight * (np.abs(problem.exposure.place - place) < _NEAR * self.gap)
+        own, without = (np.abs(problem.residual(each)) @ near for each in (template, rest))
+        return bool(apart < _NEAR * self.gap and own > _CUT * without)
 
     def _refined(self, template: Template) -> Template:
         return self.problem.solve(template, self.problem.scatter(template))
