@@ -188,6 +188,13 @@ def _check_above_ground(survey: Survey, x: Array, y: Array, ground: Array) -> No
         )
 
 
+def _ignores_the_ground(survey: Survey, ground: Array) -> bool:
+    """Whether `height` is just the altitude less a constant, as a drone's height above its take-off is."""
+    gap = (survey.table["altitude"] - survey.table["height"]).to_numpy()
+    known = np.isfinite(gap + ground)
+    return bool(known.sum() >= 20 and ground[known].std() > max(1, 3 * gap[known].std()))
+
+
 def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options: Mapping[str, Any]) -> None:
     """Fill `height` where it can be known, tell ground surveys from flights, and flag impossible rows."""
     table, usable = survey.table, survey.usable
@@ -197,9 +204,14 @@ def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options
     site.check(x[usable], y[usable], ground[usable], survey.name)
     if survey.reduced:
         return
+    if survey.vague_height and not survey.prepared:
+        if "altitude" not in table:
+            _check_above_ground(survey, x, y, ground)
+        elif table["height"].median() > CARRIED and _ignores_the_ground(survey, ground):
+            feedback.note(f"{survey.name}: {survey.vague_height!r} takes no account of the ground, so the "
+                          "altitude less the DEM is used.")  # fmt: skip
+            del table["height"]
     derived = _wants_altitude(survey, site, options)
-    if survey.vague_height and not (derived or survey.prepared or "altitude" in table):
-        _check_above_ground(survey, x, y, ground)
     if derived:
         table["height"] = _from_altitude(survey, x, y, ground, site, options)
     height = survey.column("height")

@@ -180,3 +180,9 @@ def test_an_altitude_named_height_is_not_taken_as_above_the_ground(dem):
     np.testing.assert_allclose(told.readings.height, 30, atol=0.01)
     level = 300 - slope(table.x, table.y)
     np.testing.assert_allclose(load(table.assign(Height=level), dem=dem).readings.height, level)
+
+
+def test_a_height_above_take_off_yields_to_the_altitude(dem):
+    table = flight().assign(height=lambda table: table.altitude - slope(WEST, SOUTH))
+    np.testing.assert_allclose(load(table, dem=dem).readings.height, 30, atol=0.01)
+    assert np.all(load(table.assign(height=25), dem=dem).readings.height == 25)
