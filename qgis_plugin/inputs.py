@@ -68,14 +68,18 @@ class Features:
             str(path), source.fields(), source.wkbType(), source.sourceCrs(), transforms, options
         )
         unchecked = core.QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+        empty = True  # a filtered layer's own count can be out of date
         try:
             for feature in source.getFeatures(core.QgsFeatureRequest(), unchecked):
+                empty = False
                 if feedback.isCanceled():
                     raise Cancelled
                 if not writer.addFeature(feature):
                     raise Failure(tr("{} cannot be copied ({}).").format(self.name, writer.errorMessage()))
         finally:
             del writer  # closes the file
+        if empty:
+            raise Failure(tr("“{}” has no features: check its selection and its filter.").format(self.name))
         return path
 
 
@@ -135,8 +139,6 @@ def _vector_input(definition: Any, value: Any, context: core.QgsProcessingContex
     if origin and not narrowed and _is_whole_file(layer):
         return Input(origin.absolute(), origin)
     source = core.QgsProcessingParameters.parameterAsSource(definition, value, context)
-    if source.featureCount() == 0 and (narrowed or layer.subsetString()):
-        raise Failure(tr("{} has no features left: change its selection or its filter.").format(layer.name()))
     return Input(Features(layer.name(), source), origin)
 
 

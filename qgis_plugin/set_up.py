@@ -124,6 +124,8 @@ class SetUp(_Reporting):
         except (Failure, OSError) as failure:
             advice = tr("Check the connection and the free disk space, or choose an existing Python.")
             raise Failure(f"{failure} {advice}") from failure
+        if build == "gpu" and report["DEVICE"] == "cpu":
+            feedback.pushWarning(tr("PyTorch finds no GPU, so the CPU is used: check the card's driver."))
         return report
 
     def postProcessAlgorithm(self, context: Any, feedback: Any) -> dict[str, Any]:

@@ -126,7 +126,8 @@ def style_features(layer: core.QgsVectorLayer) -> None:
     elif shape == core.QgsWkbTypes.GeometryType.LineGeometry:
         _single(layer, core.QgsLineSymbol.createSimple({"color": "#0b5cad", "width": "0.6"}))
     elif shape == core.QgsWkbTypes.GeometryType.PolygonGeometry:
-        _single(layer, _fill(QColor("#e4572e" if "half_angle" in fields else "#4a9fd8"), 0.3))
+        beam = "half_angle" in fields  # left unfilled, since the map under it is the point
+        _single(layer, _fill(QColor("#ff7a45"), 0) if beam else _fill(QColor("#4a9fd8"), 0.3))
     elif {"rank", "peak"} <= fields:
         peak = 'format_number("peak", if("peak" >= 100, 0, 2))'
         _single(

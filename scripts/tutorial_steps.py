@@ -71,13 +71,9 @@ def main() -> None:
     _picture(set_up, "qgis-set-up")
     set_up.close()
 
-    site = FOLDER / "site"
-    _run("radmap:simulate", {"WALK": True, "OUTPUT": str(site)})
-    inputs = {
-        "INPUT": _layers()["Survey"].id(),
-        "DEM": str(site / "dem.tif"),
-        "WATER": str(site / "river.shp"),
-    }
+    _run("radmap:simulate", {"WALK": True})
+    names = {"INPUT": "Survey", "DEM": "Elevation (m) – dem", "WATER": "River"}
+    inputs = {key: _layers()[name].id() for key, name in names.items()}
     ground = _run("radmap:reconstruct", inputs, "qgis-reconstruct")[0]
     _show_only([ground], ground)
     _picture(iface.mainWindow(), "qgis-ground")

@@ -23,11 +23,11 @@ def test_a_raw_log_in_a_local_frame_with_an_extent(profile, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("values", "message"),
+    ("installation", "values", "message"),
     [
-        ({"POWER": "two"}, "“Power” (POWER) is 'two': give a number."),
-        ({"HEIGTH": 100}, "has no parameter HEIGTH: did you mean HEIGHT?"),
-        ({"DEM": "absent.tif"}, "absent.tif is neither a file nor a layer"),
+        ("system", {"POWER": "two"}, "“Power” (POWER) is 'two': give a number."),
+        ("conda", {"HEIGTH": 100}, "has no parameter HEIGTH: did you mean HEIGHT?"),
+        ("conda", {"DEM": "absent.tif"}, "absent.tif is neither a file nor a layer"),
     ],
 )
 def test_bad_input_fails_with_its_cause_and_writes_nothing(profile, flight, values, message):
@@ -36,6 +36,7 @@ def test_bad_input_fails_with_its_cause_and_writes_nothing(profile, flight, valu
     assert list(flight.parent.iterdir()) == [flight]
 
 
+@pytest.mark.parametrize("installation", ["system"])
 def test_a_worker_that_dies_is_a_failure(profile, flight):
     python = flight.with_name("python")
     python.write_text("""#!/bin/sh\necho '{"radmap": "started", "pid": 0}'\nkill -9 $$\n""")

@@ -50,6 +50,7 @@ def test_a_new_user_is_told_what_to_click_and_set_up_then_works(new_profile, off
     assert new_profile.run("radmap:checksetup", {}, stock)["PYTHON"] == made["PYTHON"]
 
 
+@pytest.mark.parametrize("installation", ["system"])
 def test_an_existing_interpreter_is_checked_and_remembered(new_profile, tmp_path):
     unset = new_profile.environment(python="")
     assert "cannot be started" in new_profile.failure("radmap:setup", {"PYTHON": tmp_path / "none"}, unset)

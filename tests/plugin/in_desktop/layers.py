@@ -117,4 +117,5 @@ def check_a_failure_raises_in_a_script(flight, folder):
     cause = refusal("radmap:idw", INPUT=layer, VALUE="absent", OUTPUT="TEMPORARY_OUTPUT")
     assert "“Flight 1: north/south”" in cause, cause  # and not the copy that the worker read
     layer.setSubsetString("line > 9")
-    assert "no features left" in refusal("radmap:idw", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT")
+    cause = refusal("radmap:idw", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT")
+    assert "has no features" in cause, cause
