@@ -57,7 +57,7 @@ def bench_zones(folder: Path) -> Iterator[Run]:
     tops = (0.3, 0.1, 0.03)
     for kind in _KINDS:
         held, size = [], []
-        for seed in range(3):
+        for seed in range(15):
             site = radmap_core.simulate(kind=kind, size=640, height=30, cell_size=10, step=12, seed=seed)
             truth = site.truth.estimate
             ground = radmap_core.gp(site.survey, **site.site, like=site.truth, reference_height=30)
@@ -69,8 +69,9 @@ def bench_zones(folder: Path) -> Iterator[Run]:
                 size.append(inside.sum() / np.sum(truth >= level))
         for index, top in enumerate(tops):
             shares, sizes = 100 * np.array(held[index::3]), np.array(size[index::3])
-            figures = {"held %": shares.mean(), "least held %": shares.min()}
-            yield Run(f"{kind}, top {top:.0%}", figures=figures | {"size": sizes.mean(), "most": sizes.max()})
+            figures = {"held %": shares.mean(), "least held %": shares.min(), "size": np.median(sizes)}
+            figures |= {"sites at 95%": np.sum(shares >= 95), "sites within twice": np.sum(sizes <= 2)}
+            yield Run(f"{kind}, top {top:.0%}", figures=figures)
 
 
 def _flown(scene: Any, corners: Any, budget: float, seed: int) -> Any:

@@ -15,7 +15,7 @@ from radmap_core.geo.map import Map
 from radmap_core.physics.lattice import Array, Lattice
 
 _MOST_CELLS = 250_000
-_MOST_STOPS = 2000
+_TRIES = (2000, 20_000)  # the fewest and most stops to try; between them, one for each swath of the budget
 _CERTAIN = 0.005
 _SETTLED = 0.5  # the share of the doubt that one stop removes straight below it
 _SHARED_BY = (1, 5, 25)  # from staying near to ranging far: each is tried, and the best route kept
@@ -88,7 +88,7 @@ class _Errand:
         gain, floor = self.gain.copy(), _WORTHWHILE * self.gain.max()
         route, tangled = np.array([self.first] * (1 + pinned)), 0
         distance = np.abs(places - self.first)
-        for _ in range(_MOST_STOPS):
+        for _ in range(int(np.clip(self.budget / swath, *_TRIES))):
             best = np.argmax(np.where(gain > floor, gain / (distance / shared_by + 2 * swath), 0))
             if gain[best] <= floor:
                 break
