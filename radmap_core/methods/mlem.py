@@ -19,6 +19,7 @@ from radmap_core.methods.mosaic import Mosaic
 from radmap_core.methods.tiles import Solution, Tile
 from radmap_core.physics.footprint import Footprint
 from radmap_core.physics.lattice import Array
+from radmap_core.physics.terrain import ENRICHMENT, ENRICHMENT_SIGMA, WOOD
 
 MOST_STEPS = 200
 _NUDGE = 0.003  # of the readings, to measure how closely the fit follows them
@@ -27,10 +28,6 @@ _LINE_SHARE = 0.3  # of the variance of the lines' own errors, that the fit must
 _FAINT = 1e-3  # cells that are seen less than this, against the best seen, hardly move
 _SHARE_SIGMA = 0.3  # of the canopy's attenuation, before the readings are seen
 _THINNER, _THINNEST = 0.7, 0.5  # shares of that attenuation: one to probe with, and the least allowed
-# The log of what a wood holds against the open ground beside it: trees catch fallout, and to expect that
-# errs on the high side.
-_ENRICHMENT, _ENRICHMENT_SIGMA = 0.25, 0.3
-_WOOD = 2.0  # m of canopy
 
 
 @dataclass(frozen=True)
@@ -144,7 +141,7 @@ def fitted_canopy_share(tile: Tile) -> float:
 
     def rates(share: float) -> Array:
         footprint = _thinned(tile, share).footprint()
-        grounds = torch.tensor(np.array([dry, dry * (canopy > _WOOD)]), dtype=torch.float32)
+        grounds = torch.tensor(np.array([dry, dry * (canopy > WOOD)]), dtype=torch.float32)
         return footprint.forward(grounds.to(footprint.device)).cpu().numpy().clip(1e-9)
 
     (even, wooded), (thinner, _) = rates(1.0), rates(_THINNER)
@@ -152,8 +149,8 @@ def fitted_canopy_share(tile: Tile) -> float:
     if usable.mean() < 0.9:
         return 1.0
     slope = np.log(thinner / even) / (1 - _THINNER)
-    level = np.log(readings.value.clip(1e-30) / even) - _ENRICHMENT * wooded / even
-    columns = np.column_stack([_SHARE_SIGMA * slope, _ENRICHMENT_SIGMA * wooded / even, level])[usable]
+    level = np.log(readings.value.clip(1e-30) / even) - ENRICHMENT * wooded / even
+    columns = np.column_stack([_SHARE_SIGMA * slope, ENRICHMENT_SIGMA * wooded / even, level])[usable]
     xy = readings.xy[usable]
     width = max(float(np.median(readings.height)), tile.context.spacing)
     columns -= columns[cKDTree(xy).query(xy[:, None] + width * ring_probes([1], [8]))[1]].mean(1)
@@ -167,7 +164,7 @@ def fitted_canopy_share(tile: Tile) -> float:
 
 def solve(tile: Tile, steps: int | None = None, canopy_share: float | None = None) -> Solution:
     readings, context, settings = tile.readings, tile.context, {}
-    if tile.terrain.canopy is not None and tile.terrain.canopy.max() > _WOOD:
+    if tile.terrain.canopy is not None and tile.terrain.canopy.max() > WOOD:
         settings["canopy_share"] = canopy_share or fitted_canopy_share(tile)
         tile = _thinned(tile, settings["canopy_share"])
     # The update multiplies, so water that starts low stays low unless the readings insist.

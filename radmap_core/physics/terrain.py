@@ -6,6 +6,10 @@ from typing import Protocol
 from radmap_core.physics.lattice import Array, Lattice
 
 WATER_SHARE = 0.03  # of what land would give: water shields its bed, and flowing water carries fallout off
+# The log of what a wood holds against the open ground beside it: trees catch fallout, and to expect that
+# errs on the high side.
+ENRICHMENT, ENRICHMENT_SIGMA = 0.25, 0.3
+WOOD = 2.0  # m of canopy
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,7 @@ def set_rates(
     survey.table["value"] = value
     # Rates below zero are already net of something, so they no longer tell the counts.
     if per_unit is not None and np.mean(value < 0) < 0.005:
-        survey.table["variance"] = np.maximum(value * per_unit, 1) / per_unit**2
+        # Just above 0 for no count, so that a mean over neighbours is still right.
+        survey.table["variance"] = np.maximum(value * per_unit, 0.02) / per_unit**2
     survey.flag(np.isnan(value), Flag.NO_VALUE)
     survey.flag(saturated, Flag.SATURATED)

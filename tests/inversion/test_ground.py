@@ -75,6 +75,21 @@ def test_a_point_far_from_the_survey_gets_a_wide_sigma(method):
     assert 0 < far.value[0] <= far.sigma[0]
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_count_every_few_seconds_invents_no_source(seed):
+    site = radmap.simulate(kind="plumes", level=0.3, size=500, seed=seed)
+    result = radmap.gp(site.survey, **site.site, like=site.truth)
+    assert result.settings["compact_sources"] == []
+    assert np.mean(abs(result.estimate - site.truth.estimate) < 2 * result.sigma) > 0.85
+
+
+def test_a_forest_reads_what_lies_under_it():
+    site = radmap.simulate(size=500, height=50, level=8000, forest=True, seed=11)
+    result = radmap.gp(site.survey, **site.site, like=site.truth, reference_height=50)
+    wooded = site.dsm.on(result.grid).estimate - site.dem.on(result.grid).estimate > 4
+    assert result.estimate[wooded].mean() == pytest.approx(site.truth.estimate[wooded].mean(), rel=0.15)
+
+
 def with_lake(shielding=0.97):
     scene, *_ = flown("fallout", 56, seed=2, river=False)
     x, y = scene.site.lattice.centres()
@@ -125,7 +140,7 @@ def test_odd_surveys_give_their_level(tool, case):
         "zeros": table.assign(cps=0.0),
     }
     result = tool(tables[case], crs=UTM)
-    assert np.nanmin(result.estimate) >= 0
+    assert 0 <= np.nanmin(result.estimate) <= np.nanmax(result.estimate) < 1.5 * tables[case].cps.mean() + 0.5
     assert np.nanmedian(result.estimate) == pytest.approx(tables[case].cps.mean(), rel=0.2, abs=0.5)
     assert np.isfinite(result.sigma[np.isfinite(result.estimate)]).all()
 

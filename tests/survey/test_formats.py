@@ -47,7 +47,7 @@ def test_safecast(load):
     assert loaded.flags == {"cut off": 1, "no fix": 1}
     assert (loaded.survey.unit, loaded.survey.on_ground) == ("µSv/h", True)
     np.testing.assert_allclose(table.value, np.array([5, 2, 0]) * 12 / 334)
-    np.testing.assert_allclose(table.variance, np.array([5, 2, 1]) * (12 / 334) ** 2)
+    np.testing.assert_allclose(table.variance, np.array([5, 2, 0.02]) * (12 / 334) ** 2)
     np.testing.assert_allclose(table[["x", "y"]], [[-73.25, 41.5], [-73.25, 41.5001], [-73.25, 41.5002]])
     np.testing.assert_array_equal(table.time, [START + 5, np.nan, START + 15])
     assert sorted(load("a.log", value="cpm").readings.value) == [36, 38, 40]

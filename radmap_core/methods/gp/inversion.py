@@ -33,7 +33,9 @@ class Inversion:
         self.significance = np.zeros(0)  # of each source, when it was found
         self.weights = np.zeros(len(self.observations))
         self._plumes = np.zeros((0, 2))  # rows and columns where a source proved wide
-        self._learn(None, np.maximum(self.observations.value, self.state.rate / 3))
+        # The first state is far off, so the noise is weighed against the readings, as `misfit` scales them.
+        seen = (self.observations.value + self.observations.offset) / self._shifted(self.state)
+        self._learn(None, np.maximum(seen, 1 / 3) * self.state.rate)
         self._add_sources(self.linear().roughly_solved(self.misfit(self.state)))
         for _ in feedback.steps(range(_ROUNDS), "Inverting"):
             self._descend(3, 0.5)

@@ -1,6 +1,6 @@
 """From the unknowns to the readings.
 
-    ground  = level · exp(field + banks + canopy) · (1 − water · (1 − share)) + compact sources
+    ground  = level · exp(field + banks + forest + canopy) · (1 − water · (1 − share)) + compact sources
     reading = exp(drift + height term) · footprint(ground)
 
 The field and the drift are Gaussian processes. The other unknowns, the coefficients, are few. The canopy
@@ -23,11 +23,11 @@ from radmap_core.methods.height_correction import HeightCorrection
 from radmap_core.methods.tiles import Tile
 from radmap_core.physics.kernels import CANOPY_ATTENUATION
 from radmap_core.physics.lattice import Array
-from radmap_core.physics.terrain import WATER_SHARE
+from radmap_core.physics.terrain import ENRICHMENT, ENRICHMENT_SIGMA, WATER_SHARE, WOOD
 
 # Coefficients are counted in their prior σ. These come first, and four for each source follow.
-LEVEL, NEAR_BANK, FAR_BANK, CANOPY, WATER = range(5)
-FIXED = 5
+LEVEL, NEAR_BANK, FAR_BANK, CANOPY, FOREST, WATER = range(6)
+FIXED = 6
 _BANK_WIDTHS = (2.0, 5.0)  # cells
 _BANK_SIGMA, _WATER_SIGMA, _LEVEL_SIGMA, _STRENGTH_SIGMA, _WIDTH_SIGMA = 0.4, 0.7, 2.0, 2.0, 0.7
 _CANOPY_SIGMA = 0.4  # relative, of its attenuation: scattered photons pass trees more easily than direct ones
@@ -78,6 +78,9 @@ class Model:
         )
         self.banks *= _BANK_SIGMA
         self.canopy = _CANOPY_SIGMA * _canopy_depth(tile, float(np.median(observations.height)))
+        self.wooded = np.zeros(self.shape, np.float32)
+        if tile.terrain.canopy is not None:
+            self.wooded += np.clip(tile.terrain.canopy / (2 * WOOD), 0, 1)
         self.open_rate, wet = self.forward(np.array([np.ones(self.shape), self.water]))
         self.open_rate = np.maximum(self.open_rate, 1e-6)
         self.correction = HeightCorrection.of(tile.readings, tile.context)
@@ -117,6 +120,7 @@ class Model:
         c = unknowns.coefficients
         logs = unknowns.field + np.tensordot(c[[NEAR_BANK, FAR_BANK]].astype(np.float32), self.banks, 1)
         logs += float(c[CANOPY]) * self.canopy
+        logs += float(ENRICHMENT + ENRICHMENT_SIGMA * c[FOREST]) * self.wooded
         diffuse = self.level * np.exp(np.clip(logs + float(_LEVEL_SIGMA * c[LEVEL]), -25, 25))
         diffuse *= 1 - self.water * (1 - self.water_share(c))
         ground = diffuse + blobs.draw(self.sources(c), self.shape)
@@ -128,7 +132,8 @@ class Model:
         """The derivative of the log diffuse ground by each coefficient that acts on it."""
         share = self.water_share(coefficients)
         wet = _WATER_SIGMA * share * self.water / (1 - self.water * (1 - share))
-        return np.array([np.full(self.shape, _LEVEL_SIGMA), *self.banks, self.canopy, wet], np.float32)
+        level, forest = np.full(self.shape, _LEVEL_SIGMA), ENRICHMENT_SIGMA * self.wooded
+        return np.array([level, *self.banks, self.canopy, forest, wet], np.float32)
 
     def coefficient_slopes(self, state: State) -> Array:
         """The relative change of each reading for each coefficient, [readings, coefficients]."""

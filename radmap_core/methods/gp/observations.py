@@ -12,6 +12,8 @@ from radmap_core.physics.lattice import Array
 
 # A line's gain drifts over these many heights of track. The last is the level of the whole line.
 DRIFT_LENGTHS = (2.0, 10.0, 1e6)
+_NEAR, _WIDE = 9, 80  # readings over which a variance is averaged: usually, and under few counts
+_FEW_COUNTS = 2.0
 _UNKNOWN_NOISE = 0.02  # where the search starts when the unit tells nothing of the counts
 
 
@@ -34,6 +36,32 @@ def _along_lines(readings: Readings) -> tuple[Array, Array]:
     return line, along
 
 
+def _nearest(readings: Readings, count: int, rows: Array | slice = slice(None)) -> Array:
+    """Each reading itself, and then its neighbours."""
+    return cKDTree(readings.xy).query(readings.xy[rows], np.arange(1, min(count, len(readings)) + 1))[1]
+
+
+def _counting_variance(tile: Tile, scale: float) -> Array:
+    """A few counts say little about their own variance, and weighing by it would pull the map down."""
+    readings, around = tile.readings, _nearest(tile.readings, _NEAR)
+    assert readings.variance is not None
+    single = readings.variance * tile.merged
+    shared = single[around].mean(1)
+    if len(few := np.flatnonzero(readings.value[around].mean(1) ** 2 < _FEW_COUNTS * shared)):
+        shared[few] = single[_nearest(readings, _WIDE, few)].mean(1)
+    shared /= tile.merged
+    return np.where(readings.value**2 > 400 * shared, readings.variance, shared) + (1e-4 * scale) ** 2
+
+
+def _guessed_variance(tile: Tile, scale: float) -> Array:
+    """In proportion to the gross rate, and no less than the scatter between the nearest readings."""
+    value, around = tile.readings.value, _nearest(tile.readings, _NEAR)
+    gross = (np.abs(value)[around].mean(1) + 0.05 * scale + 4 * max(-float(value.min()), 0)) / tile.merged
+    scatter = (value - value[around[:, :3]].mean(1)) ** 2 / gross
+    # The square of white noise about a mean of three has a median of 0.3 times its variance.
+    return gross * max(_UNKNOWN_NOISE**2 * scale, float(np.median(scatter)) / 0.3)
+
+
 @dataclass(frozen=True)
 class Observations:
     xy: Array
@@ -50,15 +78,8 @@ class Observations:
         readings = tile.readings
         assert readings.height is not None
         value, scale = readings.value, float(np.abs(readings.value).mean()) or 1e-6
-        around = cKDTree(readings.xy).query(readings.xy, np.arange(1, min(9, len(value)) + 1))[1]
-        if readings.variance is None:
-            variance = (
-                _UNKNOWN_NOISE**2 * scale * (np.abs(value)[around].mean(1) + 0.05 * scale) / tile.merged
-            )
-        else:
-            # A few counts say little about their own variance, and weighing by it would pull the map down.
-            shared = (readings.variance * tile.merged)[around].mean(1) / tile.merged
-            variance = np.where(value**2 > 400 * shared, readings.variance, shared) + (1e-4 * scale) ** 2
+        estimate = _guessed_variance if readings.variance is None else _counting_variance
+        variance = estimate(tile, scale)
         offset = 6 * float(np.sqrt(np.quantile(variance, 0.2))) + 2 * max(-float(value.min()), 0)
         line, along = _along_lines(readings)
         counted = readings.variance is not None
