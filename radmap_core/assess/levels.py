@@ -11,14 +11,13 @@ from scipy import ndimage
 from radmap_core import feedback, units
 from radmap_core.assess.presets import PRESETS
 from radmap_core.errors import InputError, OptionError
-from radmap_core.geo.map import Map, opened_raster, read_map
+from radmap_core.geo.map import SURVEYED, Map, opened_raster, read_map
 from radmap_core.physics.lattice import Array
+from radmap_core.survey.heights import HIGHEST_ON_FOOT
 
-SURVEYED = "surveyed"  # a band of a map that reaches beyond its survey: 1 where the ground was seen
 _MOST_LEVELS = 20
 _LEAST_FILL = 9  # cells
 _NO_LEVELS = ("difference", "detection_limit")  # quantities that only share a unit with a preset
-HIGHEST_ON_FOOT = 3.0  # m: a detector that is carried or driven
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from pyproj import CRS
 from rasterio.warp import Resampling
 
 from radmap_core import feedback, units
 from radmap_core.assess.blur import FWHM, seen_from, smoothed
-from radmap_core.assess.levels import HIGHEST_ON_FOOT
 from radmap_core.assess.metrics import robust_line
+from radmap_core.dose.ground import load_on_foot
 from radmap_core.errors import InputError
 from radmap_core.geo.crs import project
 from radmap_core.geo.draws import draw_maps, draws_to_make, without_scale_error
@@ -19,8 +18,6 @@ from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import Map
 from radmap_core.physics.kernels import KERNELS, Kernel
 from radmap_core.physics.lattice import Array, Lattice
-from radmap_core.survey.load import Loaded, load_survey
-from radmap_core.survey.read import read_survey
 
 _FEWEST_CELLS = 3
 _TRIAL_WIDTHS = (0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11)  # cells
@@ -161,23 +158,10 @@ def match_maps(first: Map, second: Map, names: str, resolution: float | None, se
     )
 
 
-def _on_the_ground(readings: Any, options: Mapping[str, Any], crs: CRS | None) -> Loaded:
-    given = {key: value for key, value in options.items() if value is not None}
-    with feedback.listening(feedback.Quiet()):
-        survey = read_survey(readings, given)
-    height = survey.column("height")
-    if height is not None and not survey.reduced and np.mean(height > HIGHEST_ON_FOOT) > 0.5:
-        raise InputError(
-            f"{survey.name} was measured from about {np.nanmedian(height):.0f} m, not on the ground: map it "
-            "with reconstruct, and compare the two maps."
-        )
-    return load_survey(readings, given | {"height": 1.0}, crs)
-
-
 def match_readings(source: Map, table: Any, options: Mapping[str, Any], names: str) -> Pair:
     """The map beside the mean reading in each cell that holds one. The map is brought to 1 m."""
     source = without_scale_error(whole := source.on(source.grid.metric()))
-    ground = _on_the_ground(table, {**options, "crs": options["crs"] if source.crs else "local"}, source.crs)
+    ground = load_on_foot(table, {**options, "crs": options["crs"] if source.crs else "local"}, source.crs)
     lattice, readings = source.grid.lattice, ground.readings
     inside = lattice.holds(readings.x, readings.y)
     cells = np.ravel_multi_index(lattice.index(readings.x[inside], readings.y[inside]), lattice.shape, "clip")

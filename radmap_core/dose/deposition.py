@@ -197,7 +197,7 @@ def deposition_map(
         unit=units.KILOBECQUEREL_PER_M2,
         errors=source.errors,
         scale_error=float(np.hypot(source.scale_error, coefficient_error)),
-        extra=each if len(each) > 1 else {},
+        extra=(each if len(each) > 1 else {}) | source.surveyed,
         settings={
             "background": background,
             "dose_unit": unit,

@@ -25,6 +25,7 @@ from radmap_core.survey.heights import CARRIED
 FACTOR_ERROR = 0.1  # relative, of a factor given without one
 _LEAST_CELLS, _CELLS_FOR_OFFSET = 3, 20
 _LEAST_SHARE = 0.1
+_MOST_NATURAL = 0.1  # µSv/h or µGy/h
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,10 @@ class Line:
             return cls(float(dose.sum() / value.sum()))
         weight = np.maximum(value, value.mean() / 10) ** -0.5
         design = np.column_stack([value * weight, weight])
-        return cls(*np.linalg.lstsq(design, dose * weight)[0].tolist())
+        factor, offset = np.linalg.lstsq(design, dose * weight)[0].tolist()
+        if offset > _MOST_NATURAL:  # the map's own errors flatten the line, and hot spots would read low
+            return cls(float((dose.sum() - _MOST_NATURAL * len(dose)) / value.sum()), _MOST_NATURAL)
+        return cls(factor, offset)
 
     def __call__(self, value: Array) -> Array:
         plain = self.factor * np.maximum(value, 0)
@@ -89,6 +93,7 @@ def dose_map(
         reference_height=1.0,
         errors=origin.errors,
         scale_error=scale_error,
+        extra=origin.surveyed,
         settings=date,
         figures={"median": float(np.nanmedian(estimate)), "maximum": float(np.nanmax(estimate))},
     )

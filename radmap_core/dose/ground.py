@@ -11,7 +11,9 @@ from radmap_core import feedback, units
 from radmap_core.errors import InputError
 from radmap_core.physics.lattice import Array
 from radmap_core.physics.nuclides import GRAY_PER_ROENTGEN
-from radmap_core.survey.load import load_survey
+from radmap_core.survey.heights import HIGHEST_ON_FOOT
+from radmap_core.survey.load import Loaded, load_survey
+from radmap_core.survey.read import read_survey
 
 MESH = 10.0  # m
 FOLDS = 5
@@ -65,11 +67,25 @@ class GroundReadings:
         return fold
 
 
+def load_on_foot(source: Any, options: Mapping[str, Any], crs: CRS | None) -> Loaded:
+    """Readings that stand for 1 m. A flight is refused."""
+    given = {key: value for key, value in options.items() if value is not None}
+    with feedback.listening(feedback.Quiet()):
+        survey = read_survey(source, given)
+    height = survey.column("height")
+    if height is not None and not survey.reduced and np.mean(height > HIGHEST_ON_FOOT) > 0.5:
+        raise InputError(
+            f"{survey.name} was measured from about {np.nanmedian(height):.0f} m, not on the ground: give "
+            "readings from 1 m, or map it with reconstruct."
+        )
+    return load_survey(source, given | {"height": 1.0}, crs)
+
+
 def load_ground(source: Any, options: Mapping[str, Any], crs: CRS | None, mesh: float) -> GroundReadings:
     """Ground readings in the working `crs`. `options` may hold `ground_value`, `ground_unit` and `crs`."""
     own = {key: options.get(f"ground_{key}") for key in ("value", "unit")}
     own |= {"crs": "local" if crs is None else options.get("crs"), "date_order": options.get("date_order")}
-    loaded = load_survey(source, {key: v for key, v in own.items() if v is not None} | {"height": 1.0}, crs)
+    loaded = load_on_foot(source, own, crs)
     survey, readings = loaded.survey, loaded.readings
     if loaded.background:
         feedback.note(f"{survey.name} was prepared net of its background, which is put back.")

@@ -25,6 +25,7 @@ from radmap_core.result import Result
 from radmap_core.version import VERSION
 
 FORMAT_VERSION = 1
+SURVEYED = "surveyed"  # a band of a map that reaches beyond its survey: 1 where the ground was seen
 _PACKING = {"compress": "deflate", "zlevel": 1, "predictor": 3, "interleave": "band", "bigtiff": "if_safer"}
 _PACKING |= {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "sparse_ok": True}
 
@@ -68,6 +69,11 @@ class Map(Result):
     def _bands(self, estimate: Any, sigma: Any) -> dict[str, Band]:
         second = {} if sigma is None else {"sigma": Band(sigma, self.unit)}
         return {self.quantity: Band(estimate, self.unit), **second, **self.extra}
+
+    @property
+    def surveyed(self) -> dict[str, Band]:
+        """The band that a map made from this one must keep, if it has it."""
+        return {name: band for name, band in self.extra.items() if name == SURVEYED}
 
     def on(self, grid: Grid) -> "Map":
         """This map resampled to another grid."""

@@ -11,7 +11,7 @@ from radmap_core import feedback
 from radmap_core.errors import InputError, OptionError
 from radmap_core.geo.blocks import Blocks
 from radmap_core.geo.grid import Grid
-from radmap_core.geo.map import Map
+from radmap_core.geo.map import SURVEYED, Band, Map
 from radmap_core.mapping.coverage import WINDOW, Covered, covered_windows, reach
 from radmap_core.mapping.layout import given_grid, lay_grid
 from radmap_core.methods.base import Context, Fit, Method, Readings
@@ -114,6 +114,8 @@ class Job:
             settings={**figures, "background": self.loaded.background, **self.dated(), **fit.settings},
             figures={**figures, "median": float(np.median(values)), "maximum": float(values.max())},
         )
+        if METHODS[name].fills:
+            result.extra[SURVEYED] = Band(self.seen().astype(np.float32))
         if fit.settings.get("lag"):
             result.figures["lag"] = fit.settings["lag"]
         if name == "source-gp":

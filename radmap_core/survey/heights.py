@@ -16,6 +16,7 @@ from radmap_core.survey.survey import Flag, Survey
 from radmap_core.survey.track import at_walking_pace, flights, speeds
 
 CARRIED = 2.0  # m: a detector no higher than this is walked, driven or on a robot
+HIGHEST_ON_FOOT = 3.0  # m: readings up to here may stand for those at 1 m
 _LOWEST = 0.1  # m
 _SLOW_FLIGHT = 60.0  # m: the highest that a drone is expected to survey at a walking pace
 _PAD = 3.0  # m within which a parked aircraft's fixes stay, sideways and in height

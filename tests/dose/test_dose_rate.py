@@ -9,7 +9,7 @@ import radmap_core
 from radmap_core import RadMapError
 from radmap_core.geo.draws import draw_maps
 from radmap_core.geo.grid import Grid
-from radmap_core.geo.map import Map, read_map
+from radmap_core.geo.map import Band, Map, read_map
 from radmap_core.physics.fields import ErrorSpectrum
 from radmap_core.physics.lattice import Lattice
 
@@ -109,3 +109,23 @@ def test_ground_readings_in_roentgen_or_net_of_background(field):
     assert exposure.unit == "µGy/h"
     assert exposure.estimate == pytest.approx(8.764 * plain, rel=1e-3)
     assert made(radmap_core.prepare(field.ground, background=0.2)).estimate == pytest.approx(plain, rel=1e-3)
+
+
+def test_a_noisy_map_does_not_turn_its_factor_into_an_offset(field):
+    noise = np.exp(np.random.default_rng(0).normal(-0.32, 0.8, field.truth.grid.shape))
+    made = radmap_core.dose_rate(
+        replace(field.truth, estimate=field.truth.estimate * noise), ground=field.ground
+    )
+    exact = radmap_core.dose_rate(field.truth, ground=field.ground)
+    assert made.figures["factor"] == pytest.approx(exact.figures["factor"], rel=0.15)
+
+
+def test_a_flight_is_not_taken_for_ground_readings(field):
+    with pytest.raises(RadMapError, match="from about 40 m, not on the ground"):
+        radmap_core.dose_rate(field.truth, ground=field.ground.assign(height=40))
+
+
+def test_unseen_ground_stays_marked_through_dose_rate_and_deposition():
+    seen = Band(np.tri(9, dtype=np.float32))
+    dose = radmap_core.dose_rate(ground(np.full((9, 9), 1000.0), extra={"surveyed": seen}), factor=1e-3)
+    np.testing.assert_array_equal(radmap_core.deposition(dose).extra["surveyed"].values, seen.values)

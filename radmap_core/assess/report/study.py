@@ -11,7 +11,6 @@ import pandas as pd
 from radmap_core import feedback, units
 from radmap_core.assess.hotspots import find_hotspots, peak_and_base
 from radmap_core.assess.levels import (
-    SURVEYED,
     Level,
     against_levels,
     as_surveyed,
@@ -26,10 +25,9 @@ from radmap_core.assess.validation import Scoring, default_split, held_out
 from radmap_core.assess.zoning import find_zones
 from radmap_core.errors import OptionError, RadMapError
 from radmap_core.geo.layer import Layer
-from radmap_core.geo.map import Band, Map
+from radmap_core.geo.map import Map
 from radmap_core.mapping.choice import best_fit
 from radmap_core.mapping.job import Job
-from radmap_core.methods.catalog import METHODS
 
 _FOLDS = 4
 _MOST_SPOTS = 20  # on the page
@@ -219,10 +217,6 @@ def make_study(
     ground = job.draw(method, fit)
     next(stages)
     dose = _dose(ground, job, calibration, options)
-    if METHODS[method].fills:
-        seen = Band(job.grid.resample(job.seen().astype(np.float32), ground.grid))
-        for made in filter(None, (ground, dose)):
-            made.extra = made.extra | {SURVEYED: seen}
     zoned = dose or ground
     if dose is None and units.is_dose_rate(ground.unit) and at_ground_level(ground):
         zoned = with_background(ground)
