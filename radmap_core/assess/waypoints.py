@@ -74,5 +74,5 @@ def plan_waypoints(
             "length_m": float(legs.sum()),
             "in_doubt_ha": float(risk.sum()) * lattice.cell**2 / 1e4,
         },
-        companions={"route": Layer(line.set_crs(metric.crs) if metric.crs else line)},
+        companions={"route": Layer(line.set_crs(metric.crs) if metric.crs else line, if_empty="LineString")},
     )

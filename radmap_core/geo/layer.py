@@ -1,6 +1,6 @@
 """Points, lines, polygons or a plain table as a tool's result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ _COORDINATES = ({"x", "y"}, {"longitude", "latitude"}, {"lon", "lat"})
 @dataclass
 class Layer(Result):
     frame: pd.DataFrame  # a GeoDataFrame when it has geometry
+    if_empty: str = field(default="Point", kw_only=True)  # the geometry that a file with no rows declares
 
     @property
     def crs(self) -> Any:
@@ -30,7 +31,7 @@ class Layer(Result):
             from radmap_core.geo.vector_output import write_vector
 
             about = {"RADMAP_FORMAT": FORMAT_VERSION, "RADMAP_VERSION": VERSION, "RADMAP_TOOL": self.tool}
-            write_vector(self.frame, Path(path), about | {"RADMAP_SETTINGS": self.settings})
+            write_vector(self.frame, Path(path), about | {"RADMAP_SETTINGS": self.settings}, self.if_empty)
             return
         table = _without_formulas(_with_coordinates(self.frame))
         with written_whole(path) as draft:

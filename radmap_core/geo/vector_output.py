@@ -80,7 +80,7 @@ def _prepared(frame: Any, path: Path, about: dict[str, Any]) -> tuple[Any, dict[
     return frame, options | {"dataset_options": {"METADATA_DESCRIPTION": text, "CREATOR": "RadMap"}}
 
 
-def write_vector(frame: pd.DataFrame, path: Path, about: dict[str, Any]) -> None:
+def write_vector(frame: pd.DataFrame, path: Path, about: dict[str, Any], if_empty: str) -> None:
     suffix = path.suffix.lower()
     if suffix not in _DRIVERS:
         raise OutputError(f"{path} has no known ending: use .csv, {', '.join(_DRIVERS)}.")
@@ -88,12 +88,14 @@ def write_vector(frame: pd.DataFrame, path: Path, about: dict[str, Any]) -> None
         # pyogrio crashes on a ring, which WKB turns into a line.
         frame = frame.set_geometry(shapely.from_wkb(frame.geometry.to_wkb().to_numpy()), crs=frame.crs)
     frame, options = _prepared(_distinct(frame), path, about)
+    if frame.empty and getattr(frame, "active_geometry_name", None):
+        options = {"geometry_type": if_empty} | options
     layer = re.sub(r"^(?=gpkg|sqlite_)", "_", path.stem)
     with written_whole(path) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about a missing CRS, and the short names of a shapefile
         try:
             if suffix == ".shp":
-                pyogrio.write_dataframe(frame, draft, driver=_DRIVERS[suffix])
+                pyogrio.write_dataframe(frame, draft, driver=_DRIVERS[suffix], **options)
                 if len(pyogrio.read_dataframe(draft.with_suffix(".shp"))) != len(frame):
                     raise OSError("it came out incomplete")
             else:  # GDAL can lose a write error when it closes a file, so Python does the writing

@@ -64,4 +64,7 @@ def source_layers(settings: dict[str, Any], grid: Grid, unit: str) -> dict[str, 
         beams[["source", "strength", "unit", *_BEAM, "gate"]], geometry=cones, crs=grid.crs
     )
     figures = {"sources": len(table), "gate": settings["gate"]}
-    return {"sources": Layer(points, figures=figures), "cones": Layer(sectors, figures=figures)}
+    return {
+        "sources": Layer(points, figures=figures),
+        "cones": Layer(sectors, if_empty="Polygon", figures=figures),
+    }

@@ -1,8 +1,10 @@
 import geopandas
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
 from made_maps import GRID, SOUTH, UTM, WEST, bell, flight, made, measured
+from tiny_surveys import UTM, flight
 
 import radmap_core
 from radmap_core.assess.relief import summits
@@ -89,3 +91,11 @@ def test_a_walk_finds_a_source_beside_its_path():
 def test_survey_options_are_not_silently_ignored_for_a_map():
     with pytest.raises(radmap_core.RadMapError, match="--height is for a survey"):
         radmap_core.hotspots(made(1.0), height=30)
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".shp"])
+def test_an_empty_list_is_still_a_layer_of_points(tmp_path, suffix):
+    even = flight().assign(cps=1000)
+    radmap_core.hotspots(radmap_core.kriging(even, crs=UTM), output=tmp_path / f"none{suffix}")
+    info = pyogrio.read_info(tmp_path / f"none{suffix}")
+    assert (info["features"], info["geometry_type"]) == (0, "Point")
