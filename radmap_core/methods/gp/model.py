@@ -135,6 +135,11 @@ class Model:
         level, forest = np.full(self.shape, _LEVEL_SIGMA), ENRICHMENT_SIGMA * self.wooded
         return np.array([level, *self.banks, self.canopy, forest, wet], np.float32)
 
+    def log_change(self, change: Unknowns, state: State) -> Array:
+        """Of the diffuse ground, for a small change of the unknowns or a batch of them."""
+        shared = change.coefficients[..., :FIXED].astype(np.float32)
+        return change.field + np.tensordot(shared, self.log_slopes(state.unknowns.coefficients), 1)
+
     def coefficient_slopes(self, state: State) -> Array:
         """The relative change of each reading for each coefficient, [readings, coefficients]."""
         c, relative = state.unknowns.coefficients, state.gain / state.rate

@@ -5,7 +5,6 @@ from scipy.ndimage import gaussian_filter
 
 from radmap_core.methods.gp import blobs
 from radmap_core.methods.gp.inversion import Inversion
-from radmap_core.methods.gp.model import FIXED
 from radmap_core.methods.gp.prior import transfer
 from radmap_core.methods.gp.search import score, strength_sigma
 from radmap_core.physics.fields import ErrorSpectrum
@@ -22,8 +21,7 @@ class Posterior:
         self.inversion, self.linear = inversion, inversion.linear()
         model, diffuse, c = inversion.model, inversion.state.diffuse, inversion.state.unknowns.coefficients
         errors = self.linear.errors(_DRAWS, inversion.rng)
-        shared = errors.coefficients[:, :FIXED].astype(np.float32)
-        logs = errors.field + np.tensordot(shared, model.log_slopes(c), 1)
+        logs = model.log_change(errors, inversion.state)
         self.compact = blobs.draw(model.sources(c), model.shape, as_seen=False)
         self.ground = diffuse + self.compact
         others = [

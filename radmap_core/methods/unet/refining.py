@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter
 from torch import Tensor, nn
 from torch.nn.functional import huber_loss
 
@@ -20,6 +22,10 @@ from radmap_core.methods.unet.recipe import Loss
 from radmap_core.physics.lattice import Array
 
 _CROP = 56
+_RIM = 30.0  # the network has half its say where a source adds one part in this many
+_SLACK = (
+    4.0  # on the readings' variance: the inversion follows their noise a little, and the network need not
+)
 _OUTLIER = 5.0  # beyond this many σ, an error counts in proportion rather than squared
 
 
@@ -39,12 +45,13 @@ def _turned(maps: Tensor, way: int) -> Tensor:
     return maps.mT if way & 4 else maps
 
 
-def _agreeing(posterior: Posterior, ground: Array) -> Array:
-    """`ground`, less the part of its change from the inversion that the readings would have noticed."""
-    linear = posterior.linear
-    noticed = linear.model.forward(ground - posterior.ground) * linear.relative
+def _agreeing(posterior: Posterior, diffuse: Array) -> Array:
+    """`diffuse`, less the part of its change from the inversion that the readings would clearly notice."""
+    linear, state = copy(posterior.linear), posterior.inversion.state
+    linear.noise = _SLACK * linear.noise
+    noticed = linear.model.forward(diffuse - state.diffuse) * linear.relative
     excess = linear.spread(linear.pull(linear.solve(noticed, 0.2)))
-    return ground * np.exp(-np.clip(excess.field, -1, 1))
+    return diffuse * np.exp(-np.clip(linear.model.log_change(excess, state), -1, 1))
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,9 @@ class RefiningRecipe:
         factor, relative_sigma = torch.stack(views).mean(0).cpu().numpy()
         # The network has seen no ground far outside a survey, so there the inversion stands.
         trust = np.minimum(10 * posterior.density, 1)
-        ground = _agreeing(posterior, posterior.ground * factor**trust)
+        # Compact sources are already as sharp as the readings allow, and are left alone with their rims.
+        diffuse = posterior.inversion.state.diffuse
+        away = diffuse / (diffuse + _RIM * gaussian_filter(posterior.compact, 1))
+        ground = _agreeing(posterior, diffuse * factor ** (trust * away)) + posterior.compact
         sigma = (posterior.ground * relative_sigma) ** trust * posterior.sigma ** (1 - trust)
         return summarise(posterior, ground, sigma)
