@@ -4,7 +4,7 @@ from radmap_core import feedback
 from radmap_core.mapping.job import Job
 from radmap_core.methods.base import Fit
 
-AERIAL_METHOD = "gp"
+AERIAL_METHOD = "unet"
 
 
 def best_fit(job: Job) -> tuple[str, Fit]:

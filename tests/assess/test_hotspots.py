@@ -4,7 +4,6 @@ import pandas as pd
 import pyogrio
 import pytest
 from made_maps import GRID, SOUTH, UTM, WEST, bell, flight, made, measured
-from tiny_surveys import UTM, flight
 
 import radmap_core
 from radmap_core.assess.relief import summits

@@ -17,6 +17,7 @@ from radmap_core.physics.lattice import Array
 from radmap_core.physics.terrain import WATER_SHARE
 
 _CANOPY_DOUBT = 0.5  # of the canopy term's prior σ
+_LEAST_DOUBT = 0.01  # of a cell: the operator itself is no better
 _BACKGROUND_DOUBT = 0.6  # of a possible background
 _BRIGHT_WATER, _DRIED_UP = 0.1, 0.6  # shares of the land's strength
 
@@ -106,6 +107,7 @@ def summarise(posterior: Posterior, ground: Array, sigma: Array) -> Solution:
         unconfirmed = (1 - agreement) * (field - field.mean())
     # Forest may really hold more than the fields beside it, so the fitted canopy term stays in doubt.
     doubt = gaussian_filter(unconfirmed**2, height) + (_CANOPY_DOUBT * inversion.model.canopy) ** 2
+    doubt += _LEAST_DOUBT**2
     variance = sigma**2 + doubt * ground**2 + (_BACKGROUND_DOUBT * _possible_background(inversion)) ** 2
     cleared = np.exp(-inversion.state.unknowns.coefficients[CANOPY] * inversion.model.canopy)
     as_seen = (

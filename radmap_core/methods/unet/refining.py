@@ -54,6 +54,12 @@ def _agreeing(posterior: Posterior, diffuse: Array) -> Array:
     return diffuse * np.exp(-np.clip(linear.model.log_change(excess, state), -1, 1))
 
 
+def _recalibration(posterior: Posterior, ground: Array) -> Array:
+    """On unseen simulations the network's σ is too narrow on hot cells, and too wide on smooth ground."""
+    hot = np.log(ground / np.median(ground[posterior.surveyed > 0.5])).clip(0, 1)
+    return np.exp(0.19 * hot - 0.07 * np.clip(features.smoothness(posterior) - 5, 0, 3))
+
+
 @dataclass(frozen=True)
 class RefiningRecipe:
     samples: int = 1600
@@ -121,5 +127,6 @@ class RefiningRecipe:
         diffuse = posterior.inversion.state.diffuse
         away = diffuse / (diffuse + _RIM * gaussian_filter(posterior.compact, 1))
         ground = _agreeing(posterior, diffuse * factor ** (trust * away)) + posterior.compact
-        sigma = (posterior.ground * relative_sigma) ** trust * posterior.sigma ** (1 - trust)
+        own_sigma = posterior.ground * relative_sigma * _recalibration(posterior, ground)
+        sigma = own_sigma**trust * posterior.sigma ** (1 - trust)
         return summarise(posterior, ground, sigma)
