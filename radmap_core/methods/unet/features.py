@@ -14,13 +14,6 @@ COUNT = 12
 RELATIVE_SIGMA = 0  # the layer that holds 2 + log(σ / ground)
 
 
-def smoothness(posterior: Posterior) -> float:
-    """The log of how far the prior's power falls between the scales of the height and a third of it."""
-    inversion = posterior.inversion
-    coarse, fine = inversion.beliefs.prior.power(np.array([1, 3]) / inversion.model.height_in_cells)
-    return float(np.log(coarse / fine))
-
-
 def features(posterior: Posterior) -> Array:
     inversion = posterior.inversion
     model, state = inversion.model, inversion.state
@@ -28,6 +21,7 @@ def features(posterior: Posterior) -> Array:
     land = np.log(posterior.ground / (1 - model.water * (1 - model.water_share(c))))
     spread = np.sqrt(posterior.log_variance)
     fine, middling, broad = (land - gaussian_filter(land, cells) for cells in (1.5, 5, 12))
+    roughness = inversion.beliefs.prior.power(np.array([1, 3]) / height)
     layers = [
         2 + np.log(posterior.sigma / posterior.ground),
         np.arcsinh(3 * fine / spread),
@@ -40,6 +34,6 @@ def features(posterior: Posterior) -> Array:
         2 * posterior.compact / posterior.ground,
         np.tensordot(c[[NEAR_BANK, FAR_BANK]], model.banks, 1),
         2 * np.log(height / 3),
-        smoothness(posterior) / 3 - 2,
+        np.log(roughness[0] / roughness[1]) / 3 - 2,
     ]
     return np.array(np.broadcast_arrays(*layers), np.float32).clip(-8, 8)

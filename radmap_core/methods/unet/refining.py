@@ -54,10 +54,12 @@ def _agreeing(posterior: Posterior, diffuse: Array) -> Array:
     return diffuse * np.exp(-np.clip(linear.model.log_change(excess, state), -1, 1))
 
 
-def _recalibration(posterior: Posterior, ground: Array) -> Array:
-    """On unseen simulations the network's σ is too narrow on hot cells, and too wide on smooth ground."""
-    hot = np.log(ground / np.median(ground[posterior.surveyed > 0.5])).clip(0, 1)
-    return np.exp(0.19 * hot - 0.07 * np.clip(features.smoothness(posterior) - 5, 0, 3))
+def _recalibrated(relative_sigma: Array, contrast: Array) -> Array:
+    """On unseen simulations the network's σ varies too little, and is too narrow on hot cells."""
+    stretch = 0.23 * (np.log(relative_sigma) + 2.5).clip(-1.5, 1)
+    fitted = relative_sigma * np.exp(stretch + 0.46 * np.log(contrast).clip(0, 1) - 0.16)
+    # Texture of a few percent is invisible from the air, so a σ that small is never narrowed.
+    return np.maximum(fitted, np.minimum(relative_sigma, 0.02))
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ class RefiningRecipe:
         diffuse = posterior.inversion.state.diffuse
         away = diffuse / (diffuse + _RIM * gaussian_filter(posterior.compact, 1))
         ground = _agreeing(posterior, diffuse * factor ** (trust * away)) + posterior.compact
-        own_sigma = posterior.ground * relative_sigma * _recalibration(posterior, ground)
+        contrast = ground / np.median(ground[posterior.surveyed > 0.5])
+        own_sigma = posterior.ground * _recalibrated(relative_sigma, contrast)
         sigma = own_sigma**trust * posterior.sigma ** (1 - trust)
         return summarise(posterior, ground, sigma)
