@@ -58,8 +58,8 @@ def _recalibrated(relative_sigma: Array, contrast: Array) -> Array:
     """On unseen simulations the network's σ varies too little, and is too narrow on hot cells."""
     stretch = 0.23 * (np.log(relative_sigma) + 2.5).clip(-1.5, 1)
     fitted = relative_sigma * np.exp(stretch + 0.46 * np.log(contrast).clip(0, 1) - 0.16)
-    # Texture of a few percent is invisible from the air, so a σ that small is never narrowed.
-    return np.maximum(fitted, np.minimum(relative_sigma, 0.02))
+    # Texture of a few percent is invisible from the air, so a σ that small is widened instead.
+    return np.maximum(fitted, np.minimum(1.25 * relative_sigma, 0.02))
 
 
 @dataclass(frozen=True)
