@@ -68,19 +68,20 @@ def bench_tiles(folder: Path) -> Iterator[Run]:
 
     block = blocks.large_block(folder)
     options = {"crs": blocks.CRS, "height": block.height, "cell_size": blocks.CELL}
-    mapped = partial(radmap_core.reconstruct, block.survey, extent=block.lattice.bounds, **options)
-    with feedback.listening(feedback.Quiet()):
-        tiled = mapped()
-        with patch.object(tiles, "CORE", 10_000):
-            whole = mapped()
-    for made in (whole, tiled):
-        change = made.estimate - whole.estimate
+    for tool in (radmap_core.gp, radmap_core.unet):
+        mapped = partial(tool, block.survey, extent=block.lattice.bounds, **options)
+        with feedback.listening(feedback.Quiet()):
+            tiled = mapped()
+            with patch.object(tiles, "CORE", 10_000):
+                whole = mapped()
+        change = tiled.estimate - whole.estimate
         figures = {
-            "RMSE, ground": _rms(made.estimate - block.ground),
+            "RMSE, tiled": _rms(tiled.estimate - block.ground),
+            "RMSE, whole": _rms(whole.estimate - block.ground),
             "RMS change, %": 100 * _rms(change) / _rms(whole.estimate),
             "RMS change, σ": _rms(change / whole.sigma),
         }
-        yield Run(f"{made.settings['tiles']} tile(s)", figures=figures)
+        yield Run(tool.__name__, figures=figures)
 
 
 def bench_gpu(folder: Path) -> Iterator[Run]:
