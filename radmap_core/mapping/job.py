@@ -71,8 +71,11 @@ class Job:
     def check_grid(self) -> None:
         """Refuse a grid that misses the survey, before the long work."""
         if not self._seen:
-            name = self.loaded.survey.name
-            raise OptionError(f"{name} has no reading on or near the grid: check --like, --extent and --crs.")
+            raise self._off_the_grid()
+
+    def _off_the_grid(self) -> OptionError:
+        name = self.loaded.survey.name
+        return OptionError(f"{name} has no reading on or near the grid: check --like, --extent and --crs.")
 
     def seen(self) -> Array:
         """The cells of `grid` that the survey has seen."""
@@ -101,6 +104,8 @@ class Job:
             value.put(where, np.where(wanted, estimate.value, np.nan))
             if estimate.sigma is not None:
                 sigma.put(where, np.where(wanted, estimate.sigma, np.nan))
+        if not value.held:
+            raise self._off_the_grid()
         values = np.concatenate([block[~np.isnan(block)] for _, _, block in value.held])
         figures = {"method": name, "readings": len(self.readings), "cell_size": self.grid.lattice.cell}
         result = Map(
@@ -114,8 +119,8 @@ class Job:
             settings={**figures, "background": self.loaded.background, **self.dated(), **fit.settings},
             figures={**figures, "median": float(np.median(values)), "maximum": float(values.max())},
         )
-        if METHODS[name].fills:
-            result.extra[SURVEYED] = Band(self.seen().astype(np.float32))
+        if METHODS[name].fills and not (seen := self.seen()).all():
+            result.extra[SURVEYED] = Band(seen.astype(np.float32))
         if fit.settings.get("lag"):
             result.figures["lag"] = fit.settings["lag"]
         if name == "source-gp":

@@ -15,6 +15,8 @@ from radmap_core.physics.fields import ErrorSpectrum, wavenumbers
 from radmap_core.physics.lattice import Array, Lattice
 
 _LEAST_WEIGHT = 1e-6  # a tile still answers for its margin where no other does
+_LARGE_DRIFT = 0.3  # in the log of a reading
+_UNSEEN_DOUBT = 0.5  # the relative σ of the part of a large cell that no tile reaches
 
 
 def _weight(tile: Tile, x: Array, y: Array) -> Array:
@@ -37,13 +39,9 @@ def _shared_cells(lattice: Lattice, tile: Tile) -> tuple[tuple[slice, slice], La
 
 
 def _resampled(values: Array, source: Lattice, target: Lattice) -> Array:
-    """Positive values on aligned cells: the mean over larger ones, a smooth surface for smaller ones."""
+    """Positive values on cells that are no larger, by a smooth surface."""
     if target.cell > 0.99 * source.cell:
-        parts = round(target.cell / source.cell)
-        fine = Lattice(
-            target.west, target.north, target.cell / parts, target.rows * parts, target.columns * parts
-        )
-        return source.sample(values, *fine.centres()).reshape(target.rows, parts, -1, parts).mean((1, 3))
+        return source.sample(values, *target.centres())
     logs = np.log(np.maximum(values, 1e-30), dtype=float)
     # A surface through the cells' means has other means itself, most of all at a peak.
     quarters = np.meshgrid(*((np.arange(2 * side) - 0.5) / 2 for side in source.shape), indexing="ij")
@@ -78,6 +76,11 @@ class Mosaic:
             self.settings[key] = float(f"{np.median(each):.4g}") if isinstance(value, float) else value
         if min(part.settings.get("line_agreement", 1) for _, part in self.parts) < 1:
             feedback.warn("Neighbouring lines disagree, so σ is widened: check the positions, times and lag.")
+        if max(part.settings.get("largest_drift", 0) for _, part in self.parts) > _LARGE_DRIFT:
+            feedback.warn(
+                "Some lines read over a third above or below the map, so σ is widened there: check the "
+                "detector, or fly across them, since contamination that runs along a line looks the same."
+            )
         if level := self.settings.get("possible_background"):
             feedback.warn(
                 f"The water reads about {level:.3g} more than open water should. That stays in the map and "
@@ -96,17 +99,34 @@ class Mosaic:
         return [source for (number, source), owner in zip(found, owners, strict=True) if number == owner]
 
     def _ground(self, tile: Tile, solution: Solution, window: Lattice) -> list[Array]:
-        layers = [solution.ground]
-        if solution.sigma is not None:
-            parts = round(window.cell / tile.lattice.cell)
-            layers.append(solution.sigma * _averaged_share(solution.errors, tile.lattice.cell, parts))
+        layers = [solution.ground] if solution.sigma is None else [solution.ground, solution.sigma]
         if window.cell > 0.99 * tile.lattice.cell or tile.terrain.water is None:
             return [_resampled(layer, tile.lattice, window) for layer in layers]
         # Shores are known more finely than the ground is.
         coarse, fine = tile.terrain.dryness(), self.context.site.terrain(window).dryness()
         return [_resampled(layer / coarse, tile.lattice, window) * fine for layer in layers]
 
+    def _averaged(self, lattice: Lattice) -> Estimate:
+        """Means over cells that hold several working cells, and may reach beyond every tile."""
+        parts, total = round(lattice.cell / self.settings["working_cell"]), np.zeros((4, *lattice.shape))
+        for tile, solution in self.parts:
+            if not (inside := lattice.holds(*tile.lattice.centres())).any():
+                continue
+            x, y = (axis[inside] for axis in tile.lattice.centres())
+            weight, share = _weight(tile, x, y), _averaged_share(solution.errors, tile.lattice.cell, parts)
+            sigma = 0 if solution.sigma is None else share * solution.sigma[inside]
+            layers = weight * solution.ground[inside], weight * sigma, weight, parts**-2
+            where = lattice.index(x, y)
+            for layer, values in zip(total, layers, strict=True):
+                np.add.at(layer, where, values)
+        with np.errstate(invalid="ignore"):
+            value, sigma = total[:2] / total[2]
+        sigma = np.hypot(sigma, _UNSEEN_DOUBT * value * np.maximum(1 - total[3], 0))
+        return Estimate(value, None if self.typical.sigma is None else sigma, self.typical.errors)
+
     def map(self, lattice: Lattice, wanted: Array) -> Estimate:
+        if lattice.cell > 1.5 * self.settings["working_cell"]:
+            return self._averaged(lattice)
         total = np.zeros((2 if self.typical.sigma is None else 3, *lattice.shape), np.float32)
         for tile, solution in self.parts:
             if shared := _shared_cells(lattice, tile):

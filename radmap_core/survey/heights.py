@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from radmap_core import feedback, units
 from radmap_core.errors import InputError, OptionError
@@ -15,6 +16,7 @@ from radmap_core.survey.interpret import HIGHEST
 from radmap_core.survey.survey import Flag, Survey
 from radmap_core.survey.track import at_walking_pace, flights, speeds
 
+_SPIKE_WINDOW = 21  # readings
 CARRIED = 2.0  # m: a detector no higher than this is walked, driven or on a robot
 HIGHEST_ON_FOOT = 3.0  # m: readings up to here may stand for those at 1 m
 _LOWEST = 0.1  # m
@@ -128,6 +130,18 @@ def _flag_take_off(survey: Survey, x: Array, y: Array) -> None:
         low = (height[rows] < (pad if hover else usual / 2)) & (height[rows] > -_PAD)
         stretch = np.cumsum(np.r_[True, low[1:] != low[:-1]])
         survey.flag(rows[low & np.isin(stretch, stretch[parked])], Flag.TAKE_OFF_OR_LANDING)
+
+
+def _spikes(survey: Survey) -> Array:
+    """A few heights far above those before and after them, as when an altimeter loses its echo."""
+    height, spike = survey.table["height"].to_numpy(), np.zeros(len(survey.table), bool)
+    order = survey.column("time") if survey.column("time") is not None else survey.column("line")
+    if order is not None:
+        rows = np.flatnonzero(survey.usable & (height > 0))
+        rows = rows[np.argsort(order[rows], kind="stable")]
+        around = pd.Series(height[rows]).rolling(_SPIKE_WINDOW, center=True).median().to_numpy()
+        spike[rows] = height[rows] > np.maximum(2.5 * around, around + 50)
+    return spike
 
 
 def _impossible(survey: Survey, bad: Array, ground: Array | None, site: SurveySite) -> InputError:
@@ -244,4 +258,4 @@ def settle_heights(survey: Survey, x: Array, y: Array, site: SurveySite, options
     bad = survey.usable & ~((height >= _LOWEST) & (height <= HIGHEST))
     if bad.sum() + (np.isnan(ground[usable]).sum() if derived else 0) > MOST_IMPOSSIBLE * usable.sum():
         raise _impossible(survey, bad, ground if derived else None, site)
-    survey.flag(bad, Flag.IMPOSSIBLE_HEIGHT)
+    survey.flag(bad | _spikes(survey), Flag.IMPOSSIBLE_HEIGHT)

@@ -104,6 +104,15 @@ def _live_share(survey: Survey, value: Array, dead_time: float) -> Array:
     return 1 - value * per_second * dead_time * 1e-6
 
 
+def _dropped_out(value: Array) -> Array:
+    """Zeros among readings that are all far above 0, which no count could give: the detector was off."""
+    zero = value == 0
+    if not zero.any() or (value < 0).any() or len(levels := np.unique(value[value > 0])) < 2:
+        return np.zeros(len(value), bool)
+    lowest, usual = np.quantile(value[value > 0], [0.005, 0.5])
+    return zero & (lowest > max(20 * np.diff(levels).min(), 0.05 * usual))
+
+
 def set_rates(
     survey: Survey, columns: Columns, logged: Array, stated: str, options: Mapping[str, Any]
 ) -> None:
@@ -132,5 +141,5 @@ def set_rates(
     if per_unit is not None and np.mean(value < 0) < 0.005:
         # Just above 0 for no count, so that a mean over neighbours is still right.
         survey.table["variance"] = np.maximum(value * per_unit, 0.02) / per_unit**2
-    survey.flag(np.isnan(value), Flag.NO_VALUE)
+    survey.flag(np.isnan(value) | _dropped_out(value), Flag.NO_VALUE)
     survey.flag(saturated, Flag.SATURATED)

@@ -50,6 +50,36 @@ def test_the_errors_of_lines_do_not_become_stripes(method):
 
 
 @both
+@pytest.mark.parametrize("shape", ["ridge", "step"])
+def test_contamination_along_the_lines_is_not_taken_for_their_errors(method, shape):
+    scene, *_ = flown("uniform", river=False)
+    x, _ = scene.site.lattice.centres()
+    rise = np.exp(-(((x - 250) / 40) ** 2) / 2) if shape == "ridge" else x > 250
+    scene = replace(scene, ground=1000 + 4000.0 * rise)
+    estimate = drawn(method.fit(*surveyed(scene)), scene.lattice)
+    assert estimate.value[:, 24:30].max(1).mean() > 0.75 * scene.truth.max()
+    assert np.mean(abs(estimate.value - scene.truth) < 2 * estimate.sigma) > 0.75
+
+
+@pytest.mark.parametrize("fault", [{"cps": 0}, {"height": 300}], ids=["dropout", "altimeter"])
+def test_a_brief_fault_is_left_out_and_does_not_lower_the_map(fault):
+    table = flight().assign(time=range(210), cps=np.random.default_rng(0).poisson(3000, 210))
+    table.loc[100:104, list(fault)] = list(fault.values())
+    result = radmap.gp(table, crs=UTM)
+    assert result.figures["readings"] == 205
+    assert np.nanmin(result.estimate) > 2850
+
+
+@pytest.mark.parametrize("cell", [40, 400, 5000])
+def test_large_cells_hold_the_mean_of_the_ground_that_was_seen(cell):
+    table = flight().assign(cps=np.random.default_rng(0).poisson(3000, 210))
+    result = radmap.gp(table, crs=UTM, cell_size=cell)
+    under = result.grid.lattice.index(table.x.to_numpy(), table.y.to_numpy())
+    assert result.estimate[under] == pytest.approx(3000, rel=0.02)
+    assert (result.sigma[under].min() > 1000) == (cell == 5000)
+
+
+@both
 def test_scaling_the_ground_scales_the_map(method):
     scene, readings, context = flown("fallout", 32)
     scaled = replace(readings, value=1e-4 * readings.value, variance=1e-8 * readings.variance)
@@ -122,7 +152,7 @@ def test_a_lake_that_has_dried_up_is_not_taken_for_background():
 def test_a_point_source_lands_on_its_own_cell_with_its_strength(tool):
     result = tool(flight(), crs=UTM, cell_size=10)
     row, column = np.unravel_index(np.nanargmax(result.estimate), result.estimate.shape)
-    assert result.transform * (column + 0.5, row + 0.5) == pytest.approx(SPOT)
+    assert result.grid.xy(row + 0.5, column + 0.5) == pytest.approx(SPOT)
     (source,) = result.settings["compact_sources"]
     strength = 4000 * HEIGHT**2 * np.exp(0.007 * HEIGHT) * 2 * np.pi * exp1(0.007 * HEIGHT)
     assert source["strength"] == pytest.approx(strength, rel=0.06)

@@ -25,7 +25,7 @@ _USUAL, _SPREAD, _LOWEST, _HIGHEST = np.array(
         (0.003, 1.2, 0.002, 2),
         (0.002, 1.5, 3e-4, 0.5),
         (0.002, 1.5, 3e-4, 0.5),
-        (0.003, 1.5, 3e-4, 0.3),
+        (0.003, 1.5, 3e-4, 0.03),  # more would erase contamination that runs along the lines
     ]
 ).T
 _COUNTING = 5  # those before it shape the field

@@ -18,6 +18,7 @@ from radmap_core.physics.terrain import WATER_SHARE
 
 _CANOPY_DOUBT = 0.5  # of the canopy term's prior σ
 _LEAST_DOUBT = 0.01  # of a cell: the operator itself is no better
+_SHARPENING = 2.0  # a strip stands out this much more on the ground than in the readings
 _BACKGROUND_DOUBT = 0.6  # of a possible background
 _BRIGHT_WATER, _DRIED_UP = 0.1, 0.6  # shares of the land's strength
 
@@ -57,6 +58,16 @@ def _possible_background(inversion: Inversion) -> float:
     return float(np.average(state.diffuse, weights=model.water**4) * (1 - WATER_SHARE / share))
 
 
+def _drift_nearby(inversion: Inversion) -> Array:
+    """The root mean square of the lines' fitted gains around each cell, which may be the ground's."""
+    tile, reach = inversion.tile, inversion.model.height_in_cells
+    count, total = np.zeros((2, *tile.lattice.shape))
+    where = tile.lattice.index(tile.readings.x, tile.readings.y)
+    np.add.at(count, where, 1)
+    np.add.at(total, where, inversion.state.unknowns.drift**2)
+    return np.sqrt(gaussian_filter(total, reach) / (gaussian_filter(count, reach) + 1e-12))
+
+
 def _settings(inversion: Inversion, detector: Detector) -> dict[str, float]:
     prior, state = inversion.beliefs.prior, inversion.state
     noise = prior.noise(inversion.observations.variance * inversion.tile.merged / state.rate**2)
@@ -68,6 +79,7 @@ def _settings(inversion: Inversion, detector: Detector) -> dict[str, float]:
         "regional_length": prior.regional_length * inversion.tile.lattice.cell,
         "relative_noise": np.sqrt(np.median(noise)),
         "line_drift": np.linalg.norm(prior.drifts[:-1]),
+        "largest_drift": np.abs(state.unknowns.drift).max(),
         "line_level": prior.line_level,
         "possible_background": _possible_background(inversion),
         "height_exponent": detector.correction.exponent,
@@ -107,7 +119,7 @@ def summarise(posterior: Posterior, ground: Array, sigma: Array) -> Solution:
         unconfirmed = (1 - agreement) * (field - field.mean())
     # Forest may really hold more than the fields beside it, so the fitted canopy term stays in doubt.
     doubt = gaussian_filter(unconfirmed**2, height) + (_CANOPY_DOUBT * inversion.model.canopy) ** 2
-    doubt += _LEAST_DOUBT**2
+    doubt += _LEAST_DOUBT**2 + (_SHARPENING * np.expm1(_drift_nearby(inversion))) ** 2
     variance = sigma**2 + doubt * ground**2 + (_BACKGROUND_DOUBT * _possible_background(inversion)) ** 2
     cleared = np.exp(-inversion.state.unknowns.coefficients[CANOPY] * inversion.model.canopy)
     as_seen = (

@@ -26,6 +26,7 @@ _RIM = 30.0  # the network has half its say where a source adds one part in this
 _SLACK = (
     4.0  # on the readings' variance: the inversion follows their noise a little, and the network need not
 )
+_WIDEST = 6.0  # times the inversion's σ
 _OUTLIER = 5.0  # beyond this many σ, an error counts in proportion rather than squared
 
 
@@ -128,8 +129,10 @@ class RefiningRecipe:
         # Compact sources are already as sharp as the readings allow, and are left alone with their rims.
         diffuse = posterior.inversion.state.diffuse
         away = diffuse / (diffuse + _RIM * gaussian_filter(posterior.compact, 1))
-        ground = _agreeing(posterior, diffuse * factor ** (trust * away)) + posterior.compact
+        # Where the network is far less sure than the inversion, what it draws is a guess, such as a ditch.
+        sure = np.minimum(2 * posterior.sigma / (posterior.ground * relative_sigma), 1)
+        ground = _agreeing(posterior, diffuse * factor ** (trust * away * sure)) + posterior.compact
         contrast = ground / np.median(ground[posterior.surveyed > 0.5])
         own_sigma = posterior.ground * _recalibrated(relative_sigma, contrast)
-        sigma = own_sigma**trust * posterior.sigma ** (1 - trust)
+        sigma = np.minimum(own_sigma, _WIDEST * posterior.sigma) ** trust * posterior.sigma ** (1 - trust)
         return summarise(posterior, ground, sigma)
