@@ -57,7 +57,7 @@ class WaterShapes:
         self._source, self._crs, self._width = getattr(source, "frame", source), crs, width
         self._held: tuple[Any, shapely.STRtree] | None = None
         self.name = str(source) if isinstance(source, str | Path) else "the water layer"
-        self.own_crs, self.own_bounds = describe(source)
+        self.own_crs = describe(source)[0]
         same_frame(self.name, self.own_crs, crs)
 
     def _features(self, box: Box) -> tuple[Array, dict[str, Any]]:

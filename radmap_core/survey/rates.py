@@ -105,9 +105,9 @@ def _live_share(survey: Survey, value: Array, dead_time: float) -> Array:
 
 
 def _dropped_out(value: Array) -> Array:
-    """Zeros among readings that are all far above 0, which no count could give: the detector was off."""
+    """Several zeros among readings that are all far above 0: the detector was off."""
     zero = value == 0
-    if not zero.any() or (value < 0).any() or len(levels := np.unique(value[value > 0])) < 2:
+    if zero.sum() < 3 or (value < 0).any() or len(levels := np.unique(value[value > 0])) < 2:
         return np.zeros(len(value), bool)
     lowest, usual = np.quantile(value[value > 0], [0.005, 0.5])
     return zero & (lowest > max(20 * np.diff(levels).min(), 0.05 * usual))
