@@ -1,7 +1,6 @@
 """The `radmap` command, made from the tools' declarations."""
 
 import argparse
-import gc
 import json
 import re
 import sys
@@ -10,6 +9,7 @@ from typing import Any, NoReturn
 
 from radmap_core import feedback
 from radmap_core.errors import OptionError, RadMapError
+from radmap_core.process import exit_with
 from radmap_core.tools import all_tools
 from radmap_core.tools.declaration import GROUPS, Tool
 from radmap_core.tools.parameter import Parameter
@@ -113,8 +113,5 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def command() -> NoReturn:
-    """The process `radmap`. The collector is kept from rescanning the imports, a fifth of a small job."""
-    gc.set_threshold(200_000)
-    status = main()
-    gc.freeze()
-    sys.exit(status)
+    """The process `radmap`."""
+    exit_with(main)

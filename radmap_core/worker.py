@@ -5,7 +5,6 @@ is JSON lines whose first key, "radmap", is the type: started, note, warning or 
 error and missing. Anything else that is printed comes from a library, or is a traceback.
 """
 
-import gc
 import json
 import math
 import os
@@ -17,6 +16,7 @@ from typing import Any
 
 from radmap_core import feedback
 from radmap_core.errors import RadMapError
+from radmap_core.process import exit_with
 from radmap_core.tools import all_tools
 from radmap_core.version import VERSION
 
@@ -143,7 +143,4 @@ def main(request_file: Path) -> int:
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # as in the command, and for the same reason
-    status = main(Path(sys.argv[1]))
-    gc.freeze()
-    sys.exit(status)
+    exit_with(lambda: main(Path(sys.argv[1])))

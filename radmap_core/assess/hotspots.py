@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from radmap_core import feedback
-from radmap_core.assess.matching import kernel_of
 from radmap_core.assess.peaks import Spot, distinct, map_peaks
 from radmap_core.assess.places import point_layer
 from radmap_core.assess.relief import around
@@ -15,6 +14,7 @@ from radmap_core.assess.search import can_search, search_readings, strength_to_r
 from radmap_core.geo.layer import Layer
 from radmap_core.geo.map import Map
 from radmap_core.mapping.job import Job
+from radmap_core.physics.kernels import kernel_of
 
 _OBVIOUS = 10  # times the local level, or the faintest peak of the map if that is more
 
@@ -34,7 +34,7 @@ class Hotspots(Layer):
 
 def _listed(source: Map, least: float) -> list[Spot]:
     """The compact sources that the map's own method found."""
-    height, kernel = source.reference_height or 1.0, kernel_of(source)
+    height, kernel = source.reference_height or 1.0, kernel_of(source.settings)
     per_rate = kernel.plane(height) / kernel(np.array(1.0), np.array(1.0))
     fitted = [  # by the source model, which gives each as its rate at 1 m
         dict(s, width=s["core"], strength=s["strength"] * per_rate, z=s["strength"] / s["strength_sigma"])

@@ -16,7 +16,7 @@ from radmap_core.geo.crs import project
 from radmap_core.geo.draws import draw_maps, draws_to_make, without_scale_error
 from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import Map
-from radmap_core.physics.kernels import KERNELS, Kernel
+from radmap_core.physics.kernels import kernel_of
 from radmap_core.physics.lattice import Array, Lattice
 
 _FEWEST_CELLS = 3
@@ -50,11 +50,6 @@ class Pair:
             self.second = replace(self.second.times(factor), unit=self.first.unit)
 
 
-def kernel_of(source: Map) -> Kernel:
-    kind = KERNELS.get(source.settings.get("kernel", "plain"), Kernel)
-    return kind(source.settings["mu"]) if source.settings.get("mu") else kind()
-
-
 def _blur_height(source: Map) -> float | None:
     """The height whose footprint still blurs the map, if the map tells."""
     return {"ground": 0.0, "readings": source.reference_height}.get(source.quantity)
@@ -68,7 +63,7 @@ def _height_factor(source: Map, height: float | None, unit: str) -> float:
     alike = not (source.unit and unit) or units.factor(source.unit, unit)
     if not (alike and height and source.reference_height):
         return 1.0
-    kernel = kernel_of(source)
+    kernel = kernel_of(source.settings)
     return float(kernel.plane(height) / kernel.plane(source.reference_height))
 
 
@@ -92,7 +87,7 @@ def _regridder(source: Map, other: Map, grid: Grid) -> Callable[[Array], Array]:
 
     def regrid(values: Array) -> Array:
         if low is not None and high is not None and high > 1.05 * low:
-            values = seen_from(values, cell, kernel_of(other), low, high)
+            values = seen_from(values, cell, kernel_of(other.settings), low, high)
         return source.grid.resample(values, grid, how)
 
     return regrid

@@ -38,7 +38,7 @@ def _even_ground(job: Job, readings: Readings) -> Array:
     terrain = context.site.terrain(context.lattice)
     if job.loaded.survey.on_ground or (terrain.water is None and terrain.elevation is None):
         return height_gain(readings, context)
-    land = np.ones(context.lattice.shape) if terrain.water is None else 1 - 0.97 * terrain.water
+    land = np.ones(context.lattice.shape) * terrain.dryness()
     return seen_by_detector(context, land, readings)
 
 

@@ -53,9 +53,8 @@ def plan_waypoints(
     height = height or max(source.reference_height or 0, 3 * lattice.cell)
     home = None if start is None else _take_off(start, source.grid, metric.grid, budget)
     risk = doubt(metric, levels)
-    route = plan_route(
-        risk, lattice, budget, height, home
-    )  # a pass sharpens the map as far to the side as it is high
+    # A pass sharpens the map as far to the side as it is high.
+    route = plan_route(risk, lattice, budget, height, home)
     if not len(route):
         feedback.note("No boundary within reach is in doubt, so there is nothing to fly.")
     legs = np.abs(np.diff(route, prepend=route[:1]))

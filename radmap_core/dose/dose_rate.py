@@ -18,7 +18,7 @@ from radmap_core.dose.one_metre import at_one_metre
 from radmap_core.errors import InputError, OptionError
 from radmap_core.geo.grid import Grid
 from radmap_core.geo.map import Map
-from radmap_core.physics.kernels import KERNELS
+from radmap_core.physics.kernels import kernel_of
 from radmap_core.physics.lattice import Array
 from radmap_core.survey.heights import CARRIED
 
@@ -117,9 +117,7 @@ def dose_rate_map(
     if source.quantity == "readings":
         feedback.note(f"{name} holds interpolated readings, which are blurred already: it is only scaled.")
     else:
-        kernel = KERNELS[source.settings.get("kernel", "plain")]
-        mu = source.settings.get("mu")
-        seen = at_one_metre(seen, kernel(mu) if mu else kernel(), options.get("seed") or 0)
+        seen = at_one_metre(seen, kernel_of(source.settings), options.get("seed") or 0)
 
     figures: dict[str, Any] = {}
     if factor is not None:

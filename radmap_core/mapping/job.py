@@ -18,7 +18,7 @@ from radmap_core.methods.base import Context, Fit, Method, Readings
 from radmap_core.methods.catalog import METHODS
 from radmap_core.methods.geometry import line_spacing
 from radmap_core.methods.lag import with_lag
-from radmap_core.physics.kernels import KERNELS
+from radmap_core.physics.kernels import kernel_of
 from radmap_core.physics.lattice import Array
 from radmap_core.survey.load import Loaded, load_survey
 
@@ -161,13 +161,12 @@ def open_job(source: Any, options: Mapping[str, Any]) -> Job:
     if readings.height is not None:
         reference = options.get("reference_height") or float(f"{np.median(readings.height):.3g}")
         feedback.note(f"Reference height: {reference:g} m.")
-    kernel = KERNELS[options.get("kernel") or "plain"]
     context = Context(
         grid.lattice,
         spacing,
         reference,
         site=loaded.site,
-        kernel=kernel(options["mu"]) if options.get("mu") else kernel(),
+        kernel=kernel_of(options),
         track=_positions(readings),
         lag=options.get("lag"),
         unit=loaded.survey.unit,

@@ -137,6 +137,9 @@ def fitted_canopy_share(tile: Tile) -> float:
     """
     readings, canopy = tile.readings, tile.terrain.canopy
     assert canopy is not None and readings.height is not None
+    usable = readings.value > 0
+    if usable.mean() < 0.9:
+        return 1.0
     dry = np.ones(canopy.shape) * tile.terrain.dryness()
 
     def rates(share: float) -> Array:
@@ -145,9 +148,6 @@ def fitted_canopy_share(tile: Tile) -> float:
         return footprint.forward(grounds.to(footprint.device)).cpu().numpy().clip(1e-9)
 
     (even, wooded), (thinner, _) = rates(1.0), rates(_THINNER)
-    usable = readings.value > 0
-    if usable.mean() < 0.9:
-        return 1.0
     slope = np.log(thinner / even) / (1 - _THINNER)
     level = np.log(readings.value.clip(1e-30) / even) - ENRICHMENT * wooded / even
     columns = np.column_stack([_SHARE_SIGMA * slope, ENRICHMENT_SIGMA * wooded / even, level])[usable]

@@ -7,7 +7,6 @@ import torch
 from scipy.ndimage import map_coordinates
 from scipy.spatial import cKDTree
 
-from radmap_core import feedback
 from radmap_core.methods.base import Context, Estimate, Readings, height_gain
 from radmap_core.methods.tiles import Solution, Solver, Tile, solve_tiles
 from radmap_core.physics.device import one_thread
@@ -15,7 +14,6 @@ from radmap_core.physics.fields import ErrorSpectrum, wavenumbers
 from radmap_core.physics.lattice import Array, Lattice
 
 _LEAST_WEIGHT = 1e-6  # a tile still answers for its margin where no other does
-_LARGE_DRIFT = 0.3  # in the log of a reading
 _UNSEEN_DOUBT = 0.5  # the relative σ of the part of a large cell that no tile reaches
 
 
@@ -74,18 +72,6 @@ class Mosaic:
         for key, value in self.typical.settings.items():
             each = [part.settings[key] for _, part in self.parts if key in part.settings]
             self.settings[key] = float(f"{np.median(each):.4g}") if isinstance(value, float) else value
-        if min(part.settings.get("line_agreement", 1) for _, part in self.parts) < 1:
-            feedback.warn("Neighbouring lines disagree, so σ is widened: check the positions, times and lag.")
-        if max(part.settings.get("largest_drift", 0) for _, part in self.parts) > _LARGE_DRIFT:
-            feedback.warn(
-                "Some lines read over a third above or below the map, so σ is widened there: check the "
-                "detector, or fly across them, since contamination that runs along a line looks the same."
-            )
-        if level := self.settings.get("possible_background"):
-            feedback.warn(
-                f"The water reads about {level:.3g} more than open water should. That stays in the map and "
-                "widens σ: if it is the detector's background, give --background."
-            )
         if self.typical.sources is not None:
             self.settings["compact_sources"] = self._sources()
 

@@ -5,6 +5,7 @@ arrays or torch tensors alike.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,3 +68,9 @@ class AirSoilKernel(Kernel):
 
 
 KERNELS = {"plain": Kernel, "air-soil": AirSoilKernel}
+
+
+def kernel_of(settings: Mapping[str, Any]) -> Kernel:
+    """The kernel that a tool's options, or a map's settings, name by `kernel` and `mu`."""
+    kind = KERNELS[settings.get("kernel") or "plain"]
+    return kind(settings["mu"]) if settings.get("mu") else kind()

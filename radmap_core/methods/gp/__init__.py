@@ -1,6 +1,7 @@
 """Bayesian inversion through the footprint, with a Gaussian-process prior on the log ground."""
 
 from radmap_core.methods.base import Context, Readings
+from radmap_core.methods.gp.doubts import warn_of_doubts
 from radmap_core.methods.gp.inversion import Inversion
 from radmap_core.methods.gp.posterior import Posterior
 from radmap_core.methods.gp.summary import summarise
@@ -16,4 +17,6 @@ def solve(tile: Tile) -> Solution:
 
 
 def fit(readings: Readings, context: Context) -> Mosaic:
-    return Mosaic(solve, readings, context)
+    mosaic = Mosaic(solve, readings, context)
+    warn_of_doubts(mosaic)
+    return mosaic

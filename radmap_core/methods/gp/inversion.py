@@ -55,7 +55,7 @@ class Inversion:
         return Linear(self.model, self.beliefs, self.state, self._noise(self.state))
 
     def _shifted(self, state: State) -> Array:
-        return np.maximum(state.rate + self.observations.offset, self.observations.offset / 4)
+        return state.rate + self.observations.offset
 
     def _log_misfit(self, state: State) -> Array:
         shifted, seen = self._shifted(state), self.observations

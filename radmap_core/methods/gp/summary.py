@@ -114,9 +114,7 @@ def summarise(posterior: Posterior, ground: Array, sigma: Array) -> Solution:
     detector, agreement = _detector(inversion), line_agreement(inversion)
     # Detail that neighbouring lines do not confirm stays on the map, since it may be real. But it counts in
     # σ, and a new line is not expected to repeat it.
-    unconfirmed = np.zeros(field.shape)
-    if agreement < 1:
-        unconfirmed = (1 - agreement) * (field - field.mean())
+    unconfirmed = (1 - agreement) * (field - field.mean())
     # Forest may really hold more than the fields beside it, so the fitted canopy term stays in doubt.
     doubt = gaussian_filter(unconfirmed**2, height) + (_CANOPY_DOUBT * inversion.model.canopy) ** 2
     doubt += _LEAST_DOUBT**2 + (_SHARPENING * np.expm1(_drift_nearby(inversion))) ** 2

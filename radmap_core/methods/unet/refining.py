@@ -23,9 +23,7 @@ from radmap_core.physics.lattice import Array
 
 _CROP = 56
 _RIM = 30.0  # the network has half its say where a source adds one part in this many
-_SLACK = (
-    4.0  # on the readings' variance: the inversion follows their noise a little, and the network need not
-)
+_SLACK = 4.0  # on the readings' variance: the inversion follows their noise, and the network need not
 _WIDEST = 6.0  # times the inversion's σ
 _OUTLIER = 5.0  # beyond this many σ, an error counts in proportion rather than squared
 
